@@ -1,0 +1,35 @@
+"""Settings, through astropy.config: ``astro_massclass.conf``, or the file ``astro_massclass.cfg``."""
+
+from astropy import config
+
+
+class _Item(config.ConfigItem):
+    rootname = "astro_massclass"
+
+
+class Conf(config.ConfigNamespace):
+    """Where the archives are, and how long to wait for them."""
+
+    gaia_url = _Item("https://gea.esac.esa.int/tap-server/tap", "Gaia's TAP service")
+    gaia_table = _Item("gaiadr3.gaia_source", "Gaia's table")
+    gaia_release = _Item(["DR3", "DR2"], "The release in gaia_table, which sets the epoch and the parallax zero point")
+    ps1_url = _Item("https://mast.stsci.edu/vo-tap/api/v0.1/mast_catalogs", "Pan-STARRS's TAP service")
+    ps1_table = _Item("ps1_dr2.mean_object", "Pan-STARRS's table of mean magnitudes")
+    vizier_url = _Item("https://tapvizier.cds.unistra.fr/TAPVizieR/tap", "VizieR's TAP service")
+    spitzer_table = _Item("", "A Spitzer table at vizier_url, to use in place of the one that is discovered")
+    spitzer_columns = _Item("", "Its columns, where their names don't settle them: irac1=COL,irac2=COL")
+    irsa_url = _Item("https://irsa.ipac.caltech.edu/TAP", "IRSA's TAP service")
+    seip_table = _Item("slphotdr4", "The source list of the Spitzer Enhanced Imaging Products")
+    sdss_url = _Item("https://skyserver.sdss.org", "SDSS SkyServer")
+    sdss_release = _Item(17, "The SDSS data release")
+    sdss_interval = _Item(1.1, "Seconds between SkyServer queries, of which 60 a minute are allowed")
+    timeout = _Item(120.0, "Seconds to wait for one answer")
+    job_timeout = _Item(1200.0, "Seconds to wait for an asynchronous job")
+    retries = _Item(3, "How often a failed query is tried again")
+    backoff = _Item(2.0, "Seconds before the first retry; each wait is twice the last")
+    max_rows = _Item(100_000, "Rows asked for in one query; a tile with more is split")
+    tile_radius = _Item(0.25, "Radius of the largest cone asked for, in degrees")
+    cache_dir = _Item("", "Where finished tiles are kept; empty for astropy's cache folder for this package")
+
+
+conf = Conf()

@@ -1,0 +1,29 @@
+"""The errors that a user can cause, and mend."""
+
+
+class MassclassError(ValueError):
+    """A mistake in the input or the call. The message says what to do about it."""
+
+
+class ColumnError(MassclassError):
+    """A column is absent, ambiguous, in a wrong unit or not numeric."""
+
+
+class NoBandsError(ColumnError):
+    """The table has none of the bands that the model reads."""
+
+
+class TableFileError(MassclassError):
+    """A table file can't be read or written."""
+
+
+class ModelFileError(MassclassError):
+    """A model file is damaged, foreign or too new."""
+
+
+class ArchiveError(MassclassError):
+    """An archive is down, slow or answers with something other than data."""
+
+
+class QueryError(ArchiveError):
+    """An archive works, but refuses the query or lacks the table or column."""

@@ -1,0 +1,1 @@
+"""Bands, their columns, units and missing values; reading and writing tables."""

@@ -1,0 +1,19 @@
+"""How large an input may be, and how much of it is held at a time."""
+
+#: Rows classified at a time. A multiple of the model's block, so that chunks change no digit of the result.
+CHUNK_ROWS = 2**17
+#: Wide tables get fewer rows in a chunk, to stay near this many cells.
+CHUNK_CELLS = 2**23
+BLOCK_ROWS = 2**13
+
+#: Bytes, after decompression, of a format that must be read whole (VOTable, ECSV, IPAC, CDS).
+MAX_WHOLE_BYTES = 2 * 2**30
+#: Bytes, after decompression, of a gzipped file: at most this many times its own size, plus `MAX_LINE_BYTES` * 64.
+MAX_INFLATION = 200
+MAX_COLUMNS = 5000
+MAX_LINE_BYTES = 2**20
+
+
+def chunk_rows(n_columns: int) -> int:
+    """Return the number of rows in a chunk of a table this wide."""
+    return max(1, min(CHUNK_ROWS, CHUNK_CELLS // max(n_columns, 1)) // BLOCK_ROWS) * BLOCK_ROWS

@@ -1,0 +1,170 @@
+"""CSV, TSV and space-separated tables.
+
+A file is read twice: once to settle each column's type from all of its cells, and once to convert.
+So a chunk's types never depend on where it was cut, and ids such as ``007`` stay as typed.
+"""
+
+from __future__ import annotations
+
+import io
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from astropy import units as u
+from astropy.table import Table
+
+from ...errors import TableFileError
+from ..values import BLANKS
+from .arrow import flattened, joined, rebatched, to_array, to_column, to_text
+from .layout import Layout, find_layout, split
+from .limits import BLOCK_ROWS, MAX_LINE_BYTES, chunk_rows
+from .source import Source, unique_names
+
+_BLANKS = sorted({form for word in BLANKS for form in (word, word.upper(), word.title())} | {"NaN"})
+
+# What every filled cell of a column must look like for each type, narrowest type first. Integers
+# with leading zeros, or too long for the type, are ids: they fit no number and stay text.
+_DECIMAL = r"^[+-]?(0|[1-9]\d{0,14}|(\d+\.\d*|\.\d+)([eE][+-]?\d+)?|\d+[eE][+-]\d+|(?i:inf(inity)?))$"
+_TYPES = {
+    "int": r"^(0|-?([1-9]\d{0,17}|[1-8]\d{18}|9[01]\d{17}))$",
+    "float": _DECIMAL,
+    "decimal comma": _DECIMAL.replace(r"\.", ","),
+    "bool": r"^(?i:true|false)$",
+}
+
+# Text that a spreadsheet would run as a formula is written behind an apostrophe, which reading removes.
+_FORMULA = r"('*(?:[=@\t\r]|[+-]\s*[A-Za-z(]|[+-].*[(|!]))"
+
+
+def read_text(path: Path) -> Source:
+    """Open a text table."""
+    with path.open("rb") as file:
+        head = file.read(4 * MAX_LINE_BYTES)
+        layout = find_layout(head, whole=not file.read(1))
+    names = unique_names(layout.names)
+    possible = {name: list(_TYPES) for name in names}
+    filled, rows = set(), 0
+    for batch in _batches(path, layout, names):
+        rows += len(batch)
+        for name in names:
+            cells = _without_blanks(batch[name]).drop_null() if possible[name] else ()
+            if len(cells):
+                filled.add(name)
+                possible[name] = _narrowed(possible[name], cells)
+    kinds = {
+        name: "float" if name not in filled else next(iter(possible[name]), "text")
+        for name, typed in zip(names, layout.names, strict=True)
+        if typed or name in filled
+    }
+
+    def chunks() -> Iterator[Table]:
+        schema = pa.schema([(name, pa.string()) for name in names])
+        for cells in rebatched(_batches(path, layout, names), schema, chunk_rows(len(names))):
+            table = Table([to_column(_convert(cells[name], kind), name) for name, kind in kinds.items()], copy=False)
+            for name, unit in zip(names, layout.units, strict=True):
+                if unit and name in kinds:
+                    table[name].unit = u.Unit(unit, parse_strict="silent")
+            if layout.comments:
+                table.meta["comments"] = list(layout.comments)
+            yield table
+
+    return Source("", rows, chunks)
+
+
+def _narrowed(kinds: list[str], cells: Any) -> list[str]:
+    """Keep the types that all of `cells` fit."""
+    return [
+        kind
+        for kind in kinds
+        if pc.match_substring_regex(cells[:1], _TYPES[kind])[0].as_py()
+        and pc.all(pc.match_substring_regex(cells, _TYPES[kind])).as_py()
+    ]
+
+
+def _without_blanks(cells: Any) -> Any:
+    return pc.if_else(pc.is_in(cells, pa.array(_BLANKS)), None, cells)
+
+
+def _convert(cells: Any, kind: str) -> Any:
+    if kind == "text":
+        cells = pc.replace_substring_regex(cells, f"^'{_FORMULA}", r"\1")
+        return pc.if_else(pc.equal(cells, ""), None, cells)
+    cells = _without_blanks(cells)
+    if kind == "decimal comma":
+        cells = pc.replace_substring(cells, ",", ".")
+    return cells.cast({"int": pa.int64(), "bool": pa.bool_()}.get(kind, pa.float64()))
+
+
+def _batches(path: Path, layout: Layout, names: list[str]) -> Iterator[Any]:
+    """Yield the rows as stripped text, without the empty ones."""
+    with path.open("rb") as file:
+        file.seek(layout.start)
+        if not file.peek(1):
+            return
+        for batch in (_spaced if layout.delimiter == " " else _separated)(file, layout, names):
+            columns = [pc.utf8_trim_whitespace(column) for column in batch.columns]
+            longest = pc.max_element_wise(*map(pc.binary_length, columns))
+            yield pa.record_batch(columns, names=names).filter(pc.greater(longest, 0))
+
+
+def _ragged(line: str, cells: int, expected: int) -> TableFileError:
+    return TableFileError(f"this line has {cells} cells where the header has {expected}: {line[:80]!r}")
+
+
+def _separated(file: IO[bytes], layout: Layout, names: list[str]) -> Iterator[Any]:
+    ragged = []
+
+    def on_ragged(row: Any) -> str:
+        if row.text.lstrip().startswith("#") or not row.text.strip(f" \t\x1a{layout.delimiter}"):
+            return "skip"
+        ragged.append(_ragged(row.text, row.actual_columns, row.expected_columns))
+        return "error"
+
+    try:
+        yield from pyarrow.csv.open_csv(
+            pa.OSFile(file.name).get_stream(layout.start, Path(file.name).stat().st_size - layout.start),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2 * MAX_LINE_BYTES, use_threads=False),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.delimiter,
+                quote_char=layout.quote,
+                newlines_in_values=True,
+                invalid_row_handler=on_ragged,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid as error:
+        raise (ragged[0] if ragged else TableFileError(str(error))) from None
+
+
+def _spaced(file: IO[bytes], layout: Layout, names: list[str]) -> Iterator[Any]:
+    lines = (line for line in io.TextIOWrapper(file, "utf-8") if line.strip() and not line.lstrip().startswith("#"))
+    while block := list(itertools.islice(lines, BLOCK_ROWS)):
+        rows = [split(line, " ", layout.quote) for line in block]
+        for line, cells in zip(block, rows, strict=True):
+            if len(cells) != len(names):
+                raise _ragged(line.strip(), len(cells), len(names))
+        yield pa.record_batch([pa.array(column) for column in zip(*rows, strict=True)], names=names)
+
+
+def write_text(tables: Iterable[Table], file: IO[bytes], delimiter: str) -> None:
+    """Write a header line and the rows. These formats have no place for units or metadata."""
+    for k, table in enumerate(map(flattened, tables)):
+        if k == 0:
+            file.write(f"{delimiter.join(_cells(pa.array(table.colnames), delimiter).to_pylist())}\n".encode())
+        file.write(joined([_cells(to_array(column), delimiter) for column in table.itercols()], "", delimiter, "\n"))
+
+
+def _cells(array: Any, delimiter: str) -> Any:
+    cells = to_text(array)
+    if pa.types.is_boolean(array.type):
+        return pc.utf8_capitalize(cells)
+    if not pa.types.is_string(array.type):
+        return cells
+    cells = pc.replace_substring_regex(cells, f"^{_FORMULA}", r"'\1")
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(cells, f"[\"\r\n{delimiter}]|^['#]"), quoted, cells)
