@@ -1,0 +1,1 @@
+"""Positions: the galaxy registry, cross-matching and the Gaia foreground test."""
