@@ -1,0 +1,1 @@
+"""Class schemes, the model file, prediction with numpy alone, and the bundled models."""

@@ -1,0 +1,147 @@
+"""A model: fitted arrays and the card that says what they are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..errors import MassclassError
+from ..photometry.bands import MIN_BANDS, Band, Bools, Floats, Ints, Photometry
+from ..photometry.files.limits import BLOCK_ROWS
+from ..photometry.files.read import PathLike
+from ..photometry.values import listed
+from .file import write_model
+from .network import Network
+from .patterns import PatternForest
+from .predictor import Arrays, Predictor
+from .vote import Vote
+
+Priors = str | Mapping[str, float] | None
+
+_PREDICTORS: dict[str, Callable[[Arrays], Predictor]] = {"network": Network, "vote": Vote, "forest": PatternForest}
+
+#: A class with fewer training stars than this is never reliable.
+MIN_TRAINING_STARS = 10
+# Rounding hides the last bits, which differ with the machine and with a row's place in a matrix product.
+_DECIMALS = 8
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A model's answer for each row. Rows without a class have NaN probabilities and `best` = -1."""
+
+    probabilities: Floats
+    best: Ints
+    flags: dict[str, Bools]
+    members: dict[str, Floats]
+
+    @property
+    def reliable(self) -> Bools:
+        """The rows with no flag."""
+        return np.asarray(~np.any(list(self.flags.values()), axis=0))
+
+
+class Model:
+    """A trained classifier, from `train` or `load_model`.
+
+    Attributes
+    ----------
+    card
+        The recipe, bands, classes, training data and credit, seed and measured scores.
+    name
+        The bundled name or the file name; for a new model, its recipe.
+    """
+
+    def __init__(self, card: dict[str, Any], arrays: Arrays, name: str | None = None) -> None:
+        self.card = card
+        self.arrays = arrays
+        self.name = name or str(card["recipe"])
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {' '.join(self.classes)} from {' '.join(band.name for band in self.bands)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.card, self.arrays, self.name)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes, in the order of the probabilities."""
+        return tuple(self.card["classes"])
+
+    @cached_property
+    def bands(self) -> tuple[Band, ...]:
+        """The bands that the model reads."""
+        return tuple(Band(**band) for band in self.card["bands"])
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return _PREDICTORS[self.card["method"]](self.arrays)
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write the model to one file."""
+        write_model(self.card, self.arrays, path, overwrite)
+
+    def predict(self, stars: Photometry, priors: Priors = None, members: bool = False) -> Verdict:
+        """Classify photometry whose columns are this model's `bands`."""
+        weights = self._weights(priors)
+        shape = len(stars), len(self.classes)
+        probabilities, best = np.full(shape, np.nan, order="F"), np.full(len(stars), -1, np.intp)
+        flags = {"too_few_bands": stars.n_bands < MIN_BANDS}
+        voters = {name: np.full(shape, np.nan) for name in self.card["members"] if members}
+        is_rare = np.array([self.card["training"]["counts"][name] < MIN_TRAINING_STARS for name in self.classes])
+        for start in range(0, len(stars), BLOCK_ROWS):
+            rows = start + np.flatnonzero(~flags["too_few_bands"][start : start + BLOCK_ROWS])
+            if not len(rows):
+                continue
+            answer = self._predictor(stars[rows])
+            p = answer.probabilities
+            if weights is not None:
+                p = (p + 1e-12) * weights
+                p /= p.sum(axis=1, keepdims=True)
+            p = p.round(_DECIMALS)
+            winner = np.arange(len(rows)), p.argmax(axis=1)
+            p[winner] = (p[winner] + 1 - p.sum(axis=1)).round(_DECIMALS)
+            probabilities[rows], best[rows] = p, winner[1]
+            doubts = {
+                "low_probability": p[winner] < self.card["min_probability"],
+                **answer.doubts,
+                "rare_class": is_rare[winner[1]],
+            }
+            for name, doubt in doubts.items():
+                if name not in flags:
+                    flags[name] = np.zeros(len(stars), bool)
+                flags[name][rows] = doubt[winner] if doubt.ndim == 2 else doubt
+            for name, voter in voters.items():
+                voter[rows] = answer.members[name].round(_DECIMALS)
+        return Verdict(probabilities, best, flags, voters)
+
+    def _weights(self, priors: Priors) -> Floats | None:
+        """Return the factors that turn the training shares into the user's."""
+        if priors is None:
+            return None
+        trained = np.array([self.card["priors"][name] for name in self.classes])
+        if isinstance(priors, str) and priors.lower() == "uniform":
+            return np.asarray(1 / trained)
+        if not isinstance(priors, Mapping):
+            raise MassclassError(f"priors must be 'uniform' or a mapping of class to share, not {priors!r}.")
+        places = {name.lower(): k for k, name in enumerate(self.classes)} | {
+            name: k for k, name in enumerate(self.classes)
+        }
+        shares = np.full(len(trained), np.nan)
+        for name, share in priors.items():
+            if (place := places.get(name, places.get(str(name).lower()))) is None:
+                raise MassclassError(f"priors names '{name}', but the model's classes are {listed(self.classes)}.")
+            if not isinstance(share, int | float | np.number) or not 0 <= share < np.inf:
+                raise MassclassError(f"The prior share of {name} must be a number, zero or more, not {share!r}.")
+            shares[place] = share
+        if (rest := np.isnan(shares)).any():
+            if np.nansum(shares) > 1 + 1e-9:
+                raise MassclassError("The prior shares add up to more than 1. Lower them, or name every class.")
+            shares[rest] = max(0, 1 - np.nansum(shares)) * trained[rest] / trained[rest].sum()
+        if not shares.any():
+            raise MassclassError("At least one prior share must be above zero.")
+        return np.asarray(shares / trained)

@@ -1,0 +1,126 @@
+"""Our own models: small networks that are told which bands were measured, and how well."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from ..photometry.bands import MIN_BANDS, Bools, Floats, Ints, Photometry
+from .predictor import Arrays, Prediction, perceptron
+
+#: A band with a larger error than this doesn't count towards the three that a reliable class needs.
+MAX_USEFUL_ERROR = 0.3
+#: The most noise that the networks see in training; larger errors are read as this.
+MAX_NOISE = 1.0
+#: How many magnitudes brighter than the brightest training star a source may be.
+BRIGHT_MARGIN = 0.5
+# A variance far above any colour's: with it added, the Gaussians below speak of colours alone.
+_ANY_BRIGHTNESS = 1e4
+# The scatter, in magnitudes, at which noise begins to excuse an odd colour.
+_INTRINSIC_SCATTER = 0.1
+
+
+def _groups(measured: Bools) -> Iterator[tuple[tuple[int, ...], Ints]]:
+    """Yield each set of measured bands, with the rows that have it."""
+    codes = measured @ (1 << np.arange(measured.shape[1]))
+    order = np.argsort(codes, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+        if len(rows) and measured[rows[0]].any():
+            yield tuple(np.flatnonzero(measured[rows[0]])), rows
+
+
+class Network:
+    """Makes the networks' inputs, averages their outputs, and doubts stars unlike those in training."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+        self._gain = cache(self._make_gain)
+        self._whitening = cache(self._make_whitening)
+
+    def __call__(self, stars: Photometry) -> Prediction:
+        """Classify stars."""
+        filled, oddness = self.filled(stars.mag), self.oddness(stars)
+        brightness = self.brightness(filled, stars.distmod)
+        x = self.inputs(stars, filled, brightness, self.trust(brightness))
+        n_networks = int(self.arrays["networks"])
+        probabilities = (
+            sum((perceptron(self.arrays, f"net{k}", x) for k in range(n_networks)), np.zeros(1)) / n_networks
+        )
+        doubts = {
+            "outlier": oddness > self.arrays["outlier.limit"][stars.n_bands],
+            "noisy": stars.n_bands - np.count_nonzero(stars.err > MAX_USEFUL_ERROR, axis=1) < MIN_BANDS,
+            "too_faint": brightness[:, :1] > self.arrays["brightness.faintest"],
+            "too_bright": brightness[:, 0] < self.arrays["brightness.brightest"] - BRIGHT_MARGIN,
+        }
+        return Prediction(probabilities, doubts)
+
+    def _make_gain(self, bands: tuple[int, ...]) -> Floats:
+        covariance = self.arrays["sed.covariance"] + _ANY_BRIGHTNESS
+        return np.asarray(np.linalg.solve(covariance[np.ix_(bands, bands)], covariance[list(bands)]))
+
+    def filled(self, mag: Floats) -> Floats:
+        """Complete each star's magnitudes from those it has. The networks are told which ones are guesses."""
+        mean, out = self.arrays["sed.mean"], np.array(mag, order="F")
+        for bands, rows in _groups(np.isfinite(mag)):
+            if len(bands) < len(mean):
+                out[rows] = mean + (mag[rows][:, bands] - mean[list(bands)]) @ self._gain(bands)
+        return out
+
+    def colours(self, filled: Floats) -> Floats:
+        """Return the colours that the networks see."""
+        blue, red = self.arrays["colour.bands"]
+        return np.asarray(filled[:, blue] - filled[:, red])
+
+    def brightness(self, filled: Floats, distmod: Floats) -> Floats:
+        """Return two magnitudes: absolute ones, or apparent ones for a model of field stars."""
+        apparent = filled[:, self.arrays["brightness.bands"]]
+        return np.asarray(apparent - distmod[:, None] if self.arrays["brightness.absolute"] else apparent)
+
+    def trust(self, brightness: Floats) -> Floats:
+        """Return the weight of luminosity: 1 where the training set is well filled, falling to 0 at its faint end.
+
+        Only rare classes were followed up that faint, so there faintness says how the sample was chosen,
+        not what a star is.
+        """
+        start, end = self.arrays["brightness.fade"]
+        return np.asarray(np.nan_to_num(np.clip((end - brightness[:, 0]) / (end - start), 0, 1)))
+
+    def excess_noise(self, stars: Photometry) -> Floats:
+        """Return the part of each error that the training stars' own scatter doesn't already cover."""
+        return np.asarray(
+            np.sqrt(np.fmax(stars.err**2 - self.arrays["error.typical"] ** 2, 0)) * np.isfinite(stars.mag)
+        )
+
+    def inputs(self, stars: Photometry, filled: Floats, brightness: Floats, trust: Floats) -> Floats:
+        """Return the networks' inputs: colours, the band mask, noise, and brightness with its weight."""
+        centre, scale = self.arrays["colour.scaling"]
+        middle, spread = self.arrays["brightness.scaling"]
+        parts = [
+            1.5 * np.arcsinh((self.colours(filled) - centre) / (1.5 * scale)),
+            np.isnan(stars.mag),
+            np.log1p(np.minimum(self.excess_noise(stars), MAX_NOISE) / 0.05),
+            np.nan_to_num(np.clip((brightness - middle) / spread, -3.5, 3.5)) * trust[:, None],
+            trust[:, None],
+        ]
+        return np.concatenate([part.T for part in parts]).T
+
+    def _make_whitening(self, bands: tuple[int, ...]) -> tuple[Floats, Floats]:
+        """Return the map from the measured magnitudes to unit normals, for all the mixture's parts side by side."""
+        to_colours = -np.diff(np.eye(len(self.arrays["sed.mean"]))[list(bands)], axis=0)
+        covariances = to_colours @ self.arrays["outlier.covariances"] @ to_colours.T
+        whiten = np.linalg.inv(np.linalg.cholesky(covariances)) @ to_colours
+        centres = (whiten @ self.arrays["outlier.means"][:, :, None]).reshape(-1, 1)
+        return whiten[:, :, bands].reshape(-1, len(bands)), centres
+
+    def oddness(self, stars: Photometry) -> Floats:
+        """Return the squared Mahalanobis distance, in the measured colours, to the nearest clump of training stars."""
+        out = np.zeros(len(stars))
+        for bands, rows in _groups(np.isfinite(stars.mag)):
+            if len(bands) > 1:
+                whiten, centres = self._whitening(bands)
+                normal = (whiten @ stars.mag[rows][:, bands].T - centres).reshape(-1, len(bands) - 1, len(rows))
+                out[rows] = np.einsum("kbn,kbn->kn", normal, normal).min(axis=0)
+        noise = np.minimum(self.excess_noise(stars), MAX_USEFUL_ERROR) / _INTRINSIC_SCATTER
+        return np.asarray(out / (1 + (noise**2).sum(axis=1) / np.maximum(stars.n_bands, 1)))

@@ -1,0 +1,98 @@
+"""The classes, and how spectral types fall into them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+MASSIVE_CLASSES = ("BSG", "YSG", "RSG", "BeBR", "LBV", "WR", "GAL")
+SDSS_CLASSES = ("O", "B", "A", "F", "G", "K", "M", "L", "T", "C", "CV", "WD")
+SDSS_PAPER_CLASSES = ("A", "F", "G", "K", "M", "C")
+
+_BY_LETTER = {"O": "BSG", "B": "BSG", "A": "BSG", "F": "YSG", "G": "YSG", "K": "RSG", "M": "RSG"}
+_GROUPS = {name.upper(): name for name in MASSIVE_CLASSES} | {"RSGB": "RSG", "WRN": "WR", "HOTLBV": "LBV"}
+_GROUPS |= dict.fromkeys(("AGN", "QSO", "GALAXY", "QUASAR"), "GAL")
+_CANDIDATE = re.compile(r"[OBAFGKM]c|(?i:c(BSG|YSG|RSG|WR|LBV|QSO|AGN|GAL)|(BSG|YSG|RSG|WR|LBV|QSO|AGN|GAL)(c|[:?]+))")
+# A letter counts as a spectral type only before a subtype, a luminosity class or a peculiarity: "AGB" is no A star.
+_STAR = re.compile(
+    r"(?:(?i:early|mid|late)[- ]*)*(?P<letter>OB|[OBAFGKM])"
+    r"(?:[CN]\??(?=\d))?(?=$|[\d\s(:?+/-]|(I{1,3}|IV|V)(?![A-Z])|[enfp]{1,2}(?![a-z])|pec)"
+)
+
+
+def class_from_spectral_type(spectral_type: Any) -> str | None:
+    """Return the massive-star class of a spectral type, or of a group of Maravelias et al. 2022 (section 3.2, table 2).
+
+    The result is None where the paper leaves a star out: candidates and uncertain types (except B[e] stars),
+    vague types and foreground stars. A range or a binary goes by its first type, unless one part is a Wolf-Rayet star.
+
+    Examples
+    --------
+    >>> class_from_spectral_type("B2Ib-B5I"), class_from_spectral_type("sgB[e]"), class_from_spectral_type("cLBV")
+    ('BSG', 'BeBR', None)
+    """
+    text = _text(spectral_type)
+    if text.upper() in _GROUPS:
+        return _GROUPS[text.upper()]
+    if re.search(r"(?i)Em\.? ?Line|Non-?WR|LBV/|f(ore)?g(roun)?d|\bfg\b|dwarf|carbon", text):
+        return None
+    if re.search(r"\[e\]|^(?i:BeBR)", text):
+        return "BeBR"
+    if (_CANDIDATE.search(text) and (_CANDIDATE.fullmatch(text) or "LBV" in text.upper())) or re.search(
+        r"(?i)\bcand", text
+    ):
+        return None
+    if "LBV" in text:
+        return None if re.search(r"[:?]", text) else "LBV"
+    # Doubt about a companion, or about there being one, is no doubt about the star.
+    primary = re.split(r"[(\[]?\+|\s(?i:SB|EB|binary|XRB)", text)[0]
+    if wolf_rayet := re.search(r"W[NCOR](?![a-z]{3})[^+]*", text):
+        return None if re.search(r"[:?]", wolf_rayet[0] if wolf_rayet.start() >= len(primary) else primary) else "WR"
+    if re.search(r"[:?]", re.sub(r"\([^)]*\)|(?<=[CN])\?", "", primary)):
+        return None
+    if first := _GROUPS.get(re.split(r"[\s(/]", primary)[0].upper()):
+        return first
+    star = _STAR.match(text) or (_STAR.match(text.upper()) if re.match(r"[obafgkm](\d|$)", text) else None)
+    return _BY_LETTER[star["letter"][0]] if star else None
+
+
+def is_massive_type(label: Any) -> bool:
+    """Say whether a label is a spectral type or a group of the paper, even one that it leaves out."""
+    text = _text(label)
+    return bool(class_from_spectral_type(re.sub(r"[:?]", "", text)) or _CANDIDATE.fullmatch(text))
+
+
+def class_from_sdss_subclass(subclass: Any) -> str | None:
+    """Return which of the twelve SDSS classes a subclass of the SDSS or BOSS pipeline is, or None.
+
+    Examples
+    --------
+    >>> [class_from_sdss_subclass(s) for s in ("F3/F5V (30743)", "CalciumWD", "Carbon_lines", "sdF3 (140283)")]
+    ['F', 'WD', 'C', 'F']
+    """
+    text = _text(subclass).upper()
+    if text in SDSS_CLASSES:
+        return text
+    if "WD" in text:
+        return "WD"
+    if text.startswith("CARBON"):
+        return "C"
+    star = re.match(r"(?:SD:?)?([OBAFGKMLT])(\d|B\b|M\b|DWARF)", text)
+    return star[1] if star and not text.startswith("AGB") else None
+
+
+def paper_class_from_sdss_subclass(subclass: Any) -> str | None:
+    """Return the class of a subclass in table 1 of Oyarzo Huichaqueo & Muñoz Orrego 2022, or None if it is dropped."""
+    found = class_from_sdss_subclass(subclass)
+    if found == "CV" or _text(subclass).upper() == "CARBONWD":
+        return "C"
+    return found if found in SDSS_PAPER_CLASSES else None
+
+
+def _text(label: Any) -> str:
+    return label.decode().strip() if isinstance(label, bytes) else label.strip() if isinstance(label, str) else ""
+
+
+def column_word(name: str) -> str:
+    """Spell a class so that ``mc_p_<class>`` is valid in a TOPCAT expression."""
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)

@@ -1,0 +1,57 @@
+"""The soft vote of Maravelias et al. 2022: a linear SVC, a random forest and a perceptron, on imputed colours."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from ..photometry.bands import Floats, Photometry
+from .predictor import Arrays, Prediction, check_forest, forest, perceptron
+
+#: The authors' cut on band completeness.
+MIN_COMPLETENESS = 0.6
+
+
+def colours(mag: Floats) -> Floats:
+    """Return the consecutive colours."""
+    return mag[:, :-1] - mag[:, 1:]
+
+
+class Vote:
+    """Predicts as the fitted scikit-learn pipeline does."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        check_forest(arrays)
+        self.arrays = arrays
+
+    def __call__(self, stars: Photometry) -> Prediction:
+        """Classify stars."""
+        measured = colours(stars.mag)
+        x = self._imputed(measured)
+        members = {"svc": self._svc(x), "rf": forest(self.arrays, x), "mlp": perceptron(self.arrays, "mlp", x)}
+        incomplete = np.isfinite(measured).mean(axis=1) < MIN_COMPLETENESS
+        return Prediction(np.mean(list(members.values()), axis=0), {"incomplete": incomplete}, members)
+
+    def _imputed(self, x: Floats) -> Floats:
+        missing = np.isnan(x)
+        x = np.where(missing, self.arrays["imputer.start"], x)
+        for k, weights, offset in zip(*(self.arrays[f"imputer.{part}"] for part in ("target", "w", "b")), strict=True):
+            x[:, k] = np.where(missing[:, k], x @ weights + offset, x[:, k])
+        return x
+
+    def _svc(self, x: Floats) -> Floats:
+        """Turn the decisions between pairs of classes into a score for each class, and calibrate that."""
+        pairs = x @ self.arrays["svc.w"].T + self.arrays["svc.b"]
+        slope, offset = self.arrays["svc.sigmoid"]
+        if pairs.shape[1] == 1:
+            second = 1 / (1 + np.exp(np.minimum(slope * pairs + offset, 500)))
+            return np.column_stack([1 - second, second])
+        votes, margin = np.zeros((2, len(x), len(slope)))
+        for decision, (i, j) in zip(pairs.T, itertools.combinations(range(len(slope)), 2), strict=True):
+            votes[:, i] += decision >= 0
+            votes[:, j] += decision < 0
+            margin[:, i] += decision
+            margin[:, j] -= decision
+        odds = 1 / (1 + np.exp(np.minimum(slope * (votes + margin / (3 * (np.abs(margin) + 1))) + offset, 500)))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -1,0 +1,81 @@
+"""Training copies of real stars, degraded the way that real catalogues are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..models.network import MAX_NOISE
+from ..photometry.bands import MIN_BANDS, Floats, Ints, Photometry
+
+# Shares of the copies.
+_NOISY, _VERY_NOISY, _WITHOUT_DISTANCE, _FROM_ELSEWHERE = 0.45, 0.05, 0.5, 0.4
+# Scatter of a distance modulus, in magnitudes.
+_DISTANCE_ERROR = 0.2
+
+
+def blended(stars: Photometry, y: Ints, rows: Ints, reach: float, rng: np.random.Generator) -> Photometry:
+    """Copy `rows`, each moved up to `reach` of the way towards (or a little away from) a random classmate."""
+    copies = stars[rows]
+    order, counts = np.argsort(y, kind="stable"), np.bincount(y)
+    mates = stars[order[(np.cumsum(counts) - counts)[y[rows]] + rng.integers(counts[y[rows]])]]
+    step = reach * rng.uniform(-0.4, 1, len(rows))
+    # A band that the classmate lacks follows the mean shift, which keeps its colours.
+    gap = mates.mag - copies.mag
+    shift = np.nansum(gap, axis=1, keepdims=True) / np.maximum(np.isfinite(gap).sum(axis=1, keepdims=True), 1)
+    copies.mag[:] += step[:, None] * np.where(np.isnan(gap), shift, gap)
+    copies.distmod[:] += step * np.nan_to_num(mates.distmod - copies.distmod)
+    return copies
+
+
+def enrich(copies: Photometry, y: Ints, examples: Mapping[int, Floats], rng: np.random.Generator) -> None:
+    """Give some copies the magnitudes of outside examples of their class, which leaves the class shares as they are.
+
+    A band that an example lacks gets the copy's own colour to the band before it, so a gap can't give the class away.
+    """
+    for code, mags in examples.items():
+        rows = np.flatnonzero((y == code) & (rng.random(len(y)) < _FROM_ELSEWHERE))
+        own, new = copies.mag[rows], mags[rng.integers(len(mags), size=len(rows))]
+        for k in range(1, new.shape[1]):
+            new[:, k] = np.where(np.isnan(new[:, k]), new[:, k - 1] + own[:, k] - own[:, k - 1], new[:, k])
+        copies.mag[rows] = new
+
+
+def degrade(
+    copies: Photometry, typical: Floats, *, jitter: float, drop: float, optional: list[int], rng: np.random.Generator
+) -> None:
+    """Add noise and state it as the errors; remove bands and distances.
+
+    The stars' own errors are discarded: they tell how faint a star is, and so which survey found it.
+
+    Parameters
+    ----------
+    typical
+        The errors that the training stars already carry.
+    jitter
+        Noise, in magnitudes, that the errors don't admit.
+    drop
+        The share of copies that lose bands.
+    optional
+        Bands that half of all copies lose besides.
+    """
+    n, n_bands = copies.mag.shape
+    kind = rng.random((n, 1))
+    level = np.where(
+        kind < _VERY_NOISY, rng.uniform(0.2, MAX_NOISE, (n, 1)), np.exp(rng.uniform(np.log(0.01), np.log(0.25), (n, 1)))
+    )
+    noise = np.where(kind < _NOISY * drop / 0.5, level * rng.lognormal(0, 0.6, (n, n_bands)), 0)
+    # Often only some bands are noisy: a cool star in the bluest, a hot one in the reddest.
+    noise *= (rng.random((n, n_bands)) < 0.5) | (rng.random((n, 1)) < 0.6)
+    copies.mag[:] += rng.normal(size=(n, n_bands)) * np.hypot(noise, jitter)
+    copies.err[:] = np.hypot(typical, noise)
+    copies.distmod[:] += np.where(rng.random(n) < _WITHOUT_DISTANCE, np.nan, rng.normal(0, _DISTANCE_ERROR, n))
+
+    lost = np.where(rng.random(n) < drop, rng.integers(1, max(n_bands - MIN_BANDS, 1) + 1, n), 0)
+    turn = rng.random((n, n_bands))
+    gone = rng.random((n, len(optional))) < 0.5
+    turn[:, optional] -= gone
+    lost = np.minimum(lost + gone.sum(axis=1), copies.n_bands - MIN_BANDS)
+    turn[np.isnan(copies.mag)] = 2
+    copies.mag[turn.argsort(axis=1).argsort(axis=1) < lost[:, None]] = np.nan

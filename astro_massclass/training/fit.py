@@ -1,0 +1,148 @@
+"""Train a model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from astropy import log
+from astropy.table import Table
+
+from ..errors import MassclassError
+from ..models.model import Model
+from ..photometry.bands import colour_bands
+from ..photometry.columns import Columns
+from ..photometry.values import listed
+from ..version import __version__
+from .recipes import recipe_named
+from .sample import Sample, read_sample
+
+
+def train(
+    table: Table,
+    label: str,
+    recipe: str = "massive",
+    seed: int = 0,
+    *,
+    columns: Columns = None,
+    distance: Any = None,
+    ebv: Any = None,
+    classes: Sequence[str] | None = None,
+    enrich: Mapping[str, Table] | None = None,
+    credit: str = "",
+    quiet: bool = False,
+    **settings: Any,
+) -> Model:
+    """Train a model on a labelled table.
+
+    Parameters
+    ----------
+    label
+        The column of class names, the paper's groups or spectral types.
+    recipe
+        ``massive``, ``massive-paper``, ``sdss`` or ``sdss-paper``.
+    seed
+        The same seed gives the same model.
+    columns, distance, ebv
+        As for `classify`. If `columns` names a band that the recipe doesn't have, the model gets
+        exactly the bands named, in that order, which should run from blue to red.
+    classes
+        Train on just these classes, taking labels that equal one as they stand.
+    enrich
+        Maps a class to a table of outside examples, which widen it without changing its share.
+    credit
+        Whose data these are, for the model card.
+    quiet
+        Log nothing and show no progress.
+    **settings
+        Parameters of the recipe's `estimator`, such as ``pattern=7, balance="smote"`` for ``sdss-paper``.
+    """
+    sample = read_sample(
+        table, label, recipe_named(recipe), columns=columns, distance=distance, ebv=ebv, classes=classes, enrich=enrich,
+        pattern=settings.get("pattern", 1),
+    )  # fmt: skip
+    if not quiet:
+        log.info(summary(sample))
+    model = fit(sample, seed, settings, show_progress=not quiet)
+    model.card["training"]["credit"] = credit
+    return model
+
+
+def summary(sample: Sample) -> str:
+    """Say which stars and columns were taken."""
+    counts = listed(f"{name} {n}" for name, n in zip(sample.classes, np.bincount(sample.y), strict=True))
+    return (
+        f"Recipe {sample.recipe.name}: {len(sample)} of {sample.about['rows_in_table']} rows ({counts}), with "
+        f"{sample.about['columns']}. Labels without a class: {listed(filter(None, sample.about['labels_left_out']), 12)}."
+    )
+
+
+def fit_estimator(sample: Sample, seed: int, settings: Mapping[str, Any], show_progress: bool = False) -> Any:
+    """Fit the recipe's estimator. Its ``classes_`` are in the order of the sample's."""
+    estimator = sample.recipe.make(**settings).set_params(n_bands=len(sample.bands), random_state=seed)
+    own = {
+        "verbose": show_progress,
+        "examples": sample.examples,
+        "optional_bands": tuple(sorted(set(range(len(sample.bands))) - set(colour_bands(sample.bands)))),
+    }
+    estimator.set_params(**{key: value for key, value in own.items() if key in estimator.get_params()})
+    try:
+        return estimator.fit_coded(sample.stars, sample.y, sample.classes)
+    except MassclassError:
+        raise
+    except (ValueError, TypeError) as error:
+        raise MassclassError(
+            f"The recipe {sample.recipe.name} can't train with these stars and settings: {error}"
+        ) from error
+
+
+def fit(sample: Sample, seed: int, settings: Mapping[str, Any], show_progress: bool = False) -> Model:
+    """Train a model on a sample."""
+    return as_model(fit_estimator(sample, seed, settings, show_progress), sample)
+
+
+def as_model(estimator: Any, sample: Sample) -> Model:
+    """Write the card of a fitted estimator, and export it."""
+    recipe = sample.recipe
+    internal = ("n_bands", "random_state", "examples", "verbose", "optional_bands", "n_jobs")
+    card = {
+        "recipe": recipe.name,
+        "method": recipe.method,
+        "version": __version__,
+        "seed": int(estimator.random_state),
+        "settings": {
+            key: np.asarray(value).tolist() for key, value in estimator.get_params().items() if key not in internal
+        },
+        "bands": [asdict(band) for band in sample.bands],
+        "parameters": list(sample.parameters),
+        "classes": list(sample.classes),
+        "members": ["svc", "rf", "mlp"] if recipe.method == "vote" else [],
+        "priors": dict(zip(sample.classes, estimator.priors_.tolist(), strict=True)),
+        "min_probability": recipe.min_probability,
+        "extragalactic": recipe.extragalactic,
+        "uses_distance": recipe.uses_distance,
+        "training": {
+            **sample.about,
+            "stars": len(sample),
+            "counts": dict(zip(sample.classes, np.bincount(sample.y).tolist(), strict=True)),
+            "outside_examples": {name: len(mags) for name, mags in sample.examples.items()},
+            "ebv": sample.ebv,
+            "credit": "",
+        },
+        "templates": _templates(sample),
+        "scores": {},
+    }
+    return Model(card, estimator.export())
+
+
+def _templates(sample: Sample) -> dict[str, list[list[float | None]]]:
+    """Return for each class the 16th, 50th and 84th percentile of each band minus the middle band."""
+    shape = sample.stars.mag - sample.stars.mag[:, [len(sample.bands) // 2]]
+
+    def percentiles(values: np.ndarray) -> list[float | None]:
+        values = values[np.isfinite(values)]
+        return np.percentile(values, [16, 50, 84]).round(2).tolist() if len(values) else [None] * 3
+
+    return {name: [percentiles(band) for band in shape[sample.y == k].T] for k, name in enumerate(sample.classes)}

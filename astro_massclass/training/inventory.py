@@ -1,0 +1,54 @@
+"""Experiments that describe a training set, and train nothing."""
+
+from __future__ import annotations
+
+import numpy as np
+from astropy.table import Table
+
+from ..photometry.bands import colour_bands
+from .features import colour_names, colours_of
+from .paper import RESAMPLINGS, resampled
+from .sample import Sample
+from .scores import rounded
+
+
+def colours(sample: Sample) -> Table:
+    """List each star's consecutive colours, with their mean wavelengths, if known, in ``meta``."""
+    microns = np.array([sample.bands[k].micron for k in colour_bands(sample.bands)], float)
+    table = Table([np.array(sample.classes)[sample.y], *colours_of(sample).T], names=["class", *colour_names(sample)])
+    return rounded(
+        table, experiment="colours", microns=((microns[1:] + microns[:-1]) / 2).tolist(), classes=list(sample.classes)
+    )
+
+
+def availability(sample: Sample) -> Table:
+    """Count the stars with each band, in per cent."""
+    counts = np.bincount(sample.y)
+    table = Table({"class": list(sample.classes), "stars": counts}, meta={"experiment": "availability"})
+    for k, band in enumerate(sample.bands):
+        for name, values in ((band.label, sample.stars.mag), (f"{band.label} error", sample.stars.err)):
+            table[name] = (100 * np.bincount(sample.y, np.isfinite(values[:, k])) / counts).astype(int)
+    return table
+
+
+def resampling(sample: Sample, seed: int) -> Table:
+    """Count the stars of each class after each resampling. With class weights, each class counts the same."""
+    x = colours_of(sample)
+    complete = np.isfinite(x).all(axis=1)
+    table = Table({"class": list(sample.classes)}, meta={"experiment": "resampling"})
+    for method in reversed(RESAMPLINGS):
+        y = resampled(x[complete], sample.y[complete], sample.classes, method, 3, seed)[1]
+        table[method] = (
+            np.bincount(y, minlength=len(sample.classes))
+            if method != "weights"
+            else round(len(y) / len(sample.classes))
+        )
+    return table
+
+
+def correlations(sample: Sample) -> Table:
+    """Correlate the bands and the stellar parameters, over the stars that have them all."""
+    x = np.column_stack([sample.stars.mag, sample.stars.parameters])
+    names = [*(band.label for band in sample.bands), *sample.parameters]
+    matrix = np.corrcoef(x[np.isfinite(x).all(axis=1)].T)
+    return rounded(Table([names, *matrix], names=["input", *names]), experiment="correlations")

@@ -1,0 +1,171 @@
+"""Our own classifiers: a few small networks, trained on degraded copies of the stars."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
+
+from ..models.network import Network
+from ..models.predictor import Arrays
+from ..photometry.bands import MIN_BANDS, Floats, Ints, Photometry
+from ..progress import progress_bar
+from .augment import blended, degrade, enrich
+from .base import PhotometricClassifier, require_stars
+from .domain import describe_domain
+from .export import perceptron_arrays
+
+_FIRST_RATE, _LAST_RATE = 3e-3, 2e-4
+
+
+class NetworkClassifier(PhotometricClassifier):
+    """The method of the recipes ``massive`` (these defaults) and ``sdss``.
+
+    Parameters
+    ----------
+    hidden_layer_sizes, alpha, batch_size
+        As for scikit-learn's ``MLPClassifier``.
+    n_networks
+        How many networks are averaged.
+    n_rounds, n_copies
+        Each network sees this many sets of fresh copies, of this many rows each.
+    blend
+        How far a copy may move towards another star of its class, as a share of the way.
+    jitter
+        Noise on every copy, in magnitudes.
+    drop
+        The share of copies that lose bands; about as many get noise.
+    relabel
+        The share of copies whose class is drawn from a forest of extra trees fitted to the real stars.
+        It smooths over single stars that lie among another class.
+    flatten
+        From 0 to 1: how far rare classes are oversampled. The networks are corrected back to the true shares.
+    absolute
+        Whether brightness is an absolute magnitude (which needs a distance) or an apparent one.
+    optional_bands
+        Places of bands that tables often lack altogether.
+    examples
+        Maps a class to the magnitudes of outside examples, which widen it without changing its share.
+    """
+
+    def __init__(
+        self,
+        *,
+        hidden_layer_sizes: tuple[int, ...] = (32, 32),
+        alpha: float = 0.1,
+        batch_size: int = 256,
+        n_networks: int = 3,
+        n_rounds: int = 10,
+        n_copies: int = 50_000,
+        blend: float = 0.5,
+        jitter: float = 0.02,
+        drop: float = 0.5,
+        relabel: float = 0.5,
+        flatten: float = 0.0,
+        absolute: bool = True,
+        optional_bands: tuple[int, ...] = (),
+        examples: Mapping[Any, Floats] | None = None,
+        verbose: bool = False,
+        n_bands: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.alpha = alpha
+        self.batch_size = batch_size
+        self.n_networks = n_networks
+        self.n_rounds = n_rounds
+        self.n_copies = n_copies
+        self.blend = blend
+        self.jitter = jitter
+        self.drop = drop
+        self.relabel = relabel
+        self.flatten = flatten
+        self.absolute = absolute
+        self.optional_bands = optional_bands
+        self.examples = examples
+        self.verbose = verbose
+        self.n_bands = n_bands
+        self.random_state = random_state
+
+    def _fit(self, stars: Photometry, y: Ints) -> None:
+        usable = stars.n_bands >= MIN_BANDS
+        stars, y = stars[usable], y[usable]
+        require_stars(self.classes_, y, 1, "Training", "Stars need three bands to count.")
+        rng = np.random.default_rng(self.random_state)
+        # One thread: it is no slower at this size, and the same seed then gives the same model on any number of cores.
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            self.domain_ = describe_domain(stars, y, self.absolute, rng)
+            teacher = ExtraTreesClassifier(100, min_samples_leaf=2, max_features=0.4, random_state=self.random_state)
+            if self.relabel:
+                teacher.fit(self._seen_by_teacher(stars), y)
+            with progress_bar("Training", self.n_networks * self.n_rounds, self.verbose) as bar:
+                self.networks_ = [self._fit_network(stars, y, teacher, rng, bar) for _ in range(self.n_networks)]
+
+    def _seen_by_teacher(self, stars: Photometry) -> Floats:
+        network = Network(self.domain_)
+        filled = network.filled(stars.mag)
+        brightness = network.brightness(filled, stars.distmod) if self._uses_brightness else np.empty((len(stars), 0))
+        return np.column_stack([network.colours(filled), brightness])
+
+    @property
+    def _uses_brightness(self) -> bool:
+        return bool(np.isfinite(self.domain_["brightness.brightest"]))
+
+    def _fit_network(
+        self, stars: Photometry, y: Ints, teacher: Any, rng: np.random.Generator, bar: Any
+    ) -> MLPClassifier:
+        network = Network(self.domain_)
+        boost = np.bincount(y) ** -float(self.flatten)
+        examples = {
+            list(self.classes_).index(name): mags
+            for name, mags in (self.examples or {}).items()
+            if name in self.classes_
+        }
+        one_of_each = np.unique(y, return_index=True)[1]
+        mlp = MLPClassifier(
+            self.hidden_layer_sizes, alpha=self.alpha, batch_size=self.batch_size, max_iter=1, warm_start=True
+        )
+        for rate in np.geomspace(_FIRST_RATE, _LAST_RATE, self.n_rounds):
+            rows = np.concatenate([one_of_each, rng.choice(len(y), self.n_copies, p=boost[y] / boost[y].sum())])
+            copies, labels = blended(stars, y, rows, self.blend, rng), y[rows]
+            if taught := int(self.relabel * self.n_copies):
+                shares = teacher.predict_proba(self._seen_by_teacher(copies[-taught:])).cumsum(axis=1)
+                labels[-taught:] = (shares[:, :-1] < rng.random((taught, 1))).sum(axis=1)
+            enrich(copies, labels, examples, rng)
+            degrade(
+                copies,
+                self.domain_["error.typical"],
+                jitter=self.jitter,
+                drop=self.drop,
+                optional=list(self.optional_bands),
+                rng=rng,
+            )
+            filled = network.filled(copies.mag)
+            brightness = network.brightness(filled, copies.distmod)
+            x = network.inputs(copies, filled, brightness, np.isfinite(brightness[:, 0]) * float(self._uses_brightness))
+            mlp.set_params(learning_rate_init=rate, random_state=int(rng.integers(2**31)))
+            mlp.fit(np.ascontiguousarray(x, np.float32), labels)
+            bar.update()
+        mlp.coefs_, mlp.intercepts_ = [w.astype(float) for w in mlp.coefs_], [b.astype(float) for b in mlp.intercepts_]
+        mlp.intercepts_[-1] -= np.log(boost) if len(boost) > 2 else np.log(boost[1] / boost[0])
+        return mlp
+
+    def _predict_proba(self, stars: Photometry) -> Floats:
+        network = Network(self.domain_)
+        filled = np.where(stars.n_bands[:, None] > 0, network.filled(stars.mag), self.domain_["sed.mean"])
+        brightness = network.brightness(filled, stars.distmod)
+        x = network.inputs(stars, filled, brightness, network.trust(brightness))
+        return np.asarray(np.mean([mlp.predict_proba(x) for mlp in self.networks_], axis=0))
+
+    def export(self) -> Arrays:
+        """Return the fitted parameters."""
+        arrays = self.domain_ | {"networks": np.array(len(self.networks_))}
+        for k, mlp in enumerate(self.networks_):
+            arrays |= perceptron_arrays(mlp, f"net{k}")
+        return arrays

@@ -1,0 +1,98 @@
+"""The four recipes: which bands, classes and estimator each one uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import MassclassError
+from ..models import schemes
+from ..photometry.bands import MASSIVE_BANDS, PAPER_BANDS, SDSS_BANDS, Band
+from ..photometry.values import listed
+from .network import NetworkClassifier
+from .paper import PaperClassifier
+from .sdss_paper import SDSSPaperClassifier
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train a model.
+
+    Attributes
+    ----------
+    method
+        The kind of predictor that the model file holds.
+    classify_label, knows_label
+        The class of a label, and whether it is a label of this scheme at all.
+    extragalactic
+        The stars lie in other galaxies, so those of the Milky Way are foreground.
+    min_probability
+        What a reliable class needs.
+    repeats
+        How often cross-validation is repeated, unless the user says.
+    """
+
+    name: str
+    method: str
+    estimator: type
+    bands: tuple[Band, ...]
+    classes: tuple[str, ...]
+    classify_label: Callable[[Any], str | None]
+    knows_label: Callable[[Any], Any]
+    extragalactic: bool
+    min_probability: float
+    repeats: int
+    defaults: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def takes_missing_bands(self) -> bool:
+        """Whether it trains on stars that lack bands. The papers don't."""
+        return self.method == "network"
+
+    @property
+    def uses_distance(self) -> bool:
+        """Whether luminosity and the registry's reddening count."""
+        return self.method == "network" and self.extragalactic
+
+    def make(self, **settings: Any) -> Any:
+        """Return an unfitted estimator."""
+        estimator = self.estimator(**self.defaults)
+        if unknown := sorted(set(settings) - set(estimator.get_params())):
+            known = set(estimator.get_params()) - {"n_bands", "random_state", "examples", "verbose", "optional_bands"}
+            raise MassclassError(
+                f"The recipe {self.name} has no setting {listed(unknown)}. It has: {listed(sorted(known))}."
+            )
+        return estimator.set_params(**settings)
+
+
+_MASSIVE = schemes.MASSIVE_CLASSES, schemes.class_from_spectral_type, schemes.is_massive_type
+_SDSS = schemes.SDSS_CLASSES, schemes.class_from_sdss_subclass, schemes.class_from_sdss_subclass
+_SDSS_PAPER = schemes.SDSS_PAPER_CLASSES, schemes.paper_class_from_sdss_subclass, schemes.class_from_sdss_subclass
+_SDSS_SETTINGS = {"hidden_layer_sizes": (96, 64), "alpha": 0.001, "n_networks": 2, "n_rounds": 20, "n_copies": 100_000}
+_SDSS_SETTINGS |= {"blend": 0.0, "jitter": 0.0, "drop": 0.25, "relabel": 0.0, "flatten": 0.3, "absolute": False}
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe("massive", "network", NetworkClassifier, MASSIVE_BANDS, *_MASSIVE, True, 0.75, 5),
+        Recipe("massive-paper", "vote", PaperClassifier, PAPER_BANDS, *_MASSIVE, True, 0.66, 5),
+        Recipe("sdss", "network", NetworkClassifier, SDSS_BANDS, *_SDSS, False, 0.75, 1, _SDSS_SETTINGS),
+        Recipe("sdss-paper", "forest", SDSSPaperClassifier, SDSS_BANDS, *_SDSS_PAPER, False, 0.75, 1),
+    )
+}
+
+
+def recipe_named(name: str) -> Recipe:
+    """Look a recipe up."""
+    if name not in RECIPES:
+        raise MassclassError(f"There is no recipe '{name}'. Choose from {listed(RECIPES)}.")
+    return RECIPES[name]
+
+
+def estimator(recipe: str = "massive", **settings: Any) -> Any:
+    """Return a recipe as an unfitted scikit-learn classifier.
+
+    Its ``X`` has a column of magnitudes for each band, from blue to red, with NaN for missing.
+    """
+    return recipe_named(recipe).make(**settings)

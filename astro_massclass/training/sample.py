@@ -1,0 +1,195 @@
+"""A labelled table, as the stars and classes that a recipe trains on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from astropy import units as u
+from astropy.table import Table
+
+from ..errors import ColumnError, MassclassError
+from ..models.patterns import pattern_parameters
+from ..models.reading import deredden, read_stars
+from ..photometry.bands import (
+    AB_JY,
+    MASSIVE_BANDS,
+    MIN_BANDS,
+    PARAMETERS,
+    SDSS_BANDS,
+    Band,
+    Bools,
+    Floats,
+    Ints,
+    Photometry,
+)
+from ..photometry.columns import BandColumn, Columns, describe
+from ..photometry.extract import extract, require_bands
+from ..photometry.names import simple
+from ..photometry.values import column_named, listed, texts, unit_of
+from .labels import read_labels
+from .recipes import Recipe
+
+MAX_BANDS = 30
+
+# The selection of Oyarzo Huichaqueo & Muñoz Orrego 2022, section 3.3: the values that each column must have.
+_SDSS_CUTS = {
+    "zwarning": ("0",),
+    "class": ("star",),
+    "type": ("6", "star"),
+    "objc_type": ("6",),
+    "mode": ("1", "primary"),
+}
+_SDSS_CUTS |= dict.fromkeys(("specprimary", "scienceprimary"), ("1", "true"))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Stars with classes.
+
+    Attributes
+    ----------
+    y
+        Each star's place in `classes`.
+    rows
+        Each star's row in the table.
+    ebv
+        The mean E(B-V) towards the stars, to which all were corrected.
+    examples
+        For some classes, the magnitudes of outside examples.
+    about
+        What the model card says of the table.
+    """
+
+    recipe: Recipe
+    bands: tuple[Band, ...]
+    parameters: tuple[str, ...]
+    classes: tuple[str, ...]
+    stars: Photometry
+    y: Ints
+    rows: Ints
+    ebv: float
+    examples: dict[str, Floats]
+    about: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, which: Any) -> Sample:
+        return replace(self, stars=self.stars[which], y=self.y[which], rows=self.rows[which])
+
+    def with_mag(self, mag: Floats) -> Sample:
+        """Return the same stars with other magnitudes."""
+        return replace(self, stars=self.stars.with_mag(mag))
+
+    def without_small_classes(self, fewest: int = 1) -> Sample:
+        """Drop the classes that have fewer stars than `fewest`."""
+        kept = np.bincount(self.y, minlength=len(self.classes)) >= fewest
+        part = self[kept[self.y]]
+        return replace(part, classes=tuple(np.array(self.classes)[kept].tolist()), y=(np.cumsum(kept) - 1)[part.y])
+
+
+def read_sample(
+    table: Table,
+    label: str,
+    recipe: Recipe,
+    *,
+    columns: Columns = None,
+    distance: Any = None,
+    ebv: Any = None,
+    classes: Sequence[str] | None = None,
+    enrich: Mapping[str, Table] | None = None,
+    pattern: int = 1,
+    select: bool = True,
+) -> Sample:
+    """Read a labelled table. With `select`, keep only the stars that the recipe can train on."""
+    names, y = read_labels(table, label, recipe, classes)
+    bands, parameters = _bands(table, recipe, columns), pattern_parameters(pattern)
+    if recipe.takes_missing_bands:
+        present = np.isfinite(extract(table, bands, require_bands(table, bands, columns)).mag[y >= 0]).any(axis=0)
+        bands = tuple(band for band, is_there in zip(bands, present, strict=True) if is_there or not (y >= 0).any())
+    reading = read_stars(
+        table, bands, parameters, use_registry=recipe.uses_distance, columns=columns, distance=distance, ebv=ebv
+    )
+    if len(reading.found) < (MIN_BANDS if recipe.takes_missing_bands else len(bands)):
+        raise ColumnError(
+            f"The recipe {recipe.name} needs {'three' if recipe.takes_missing_bands else 'all'} of the bands "
+            f"{listed(b.name for b in recipe.bands)}, but the labelled stars have {listed(reading.found)}. "
+            "Name the columns with --column BAND=COL."
+        )
+    kept = (y >= 0) & (recipe.extragalactic or passes_sdss_cuts(table, label))
+    if select:
+        kept &= _is_measured(reading.stars, reading.found, recipe)
+    known = reading.ebv[kept & np.isfinite(reading.ebv)]
+    reference = float(known.mean()) if len(known) else 0.0
+    deredden(reading, bands, reference)
+    if enrich and (not recipe.takes_missing_bands or not set(enrich) <= set(names)):
+        raise MassclassError(f"enrich works with the recipes massive and sdss, and for the classes {listed(names)}.")
+    examples = {
+        name: extract(extra, bands, require_bands(extra, bands, None)) for name, extra in (enrich or {}).items()
+    }
+    left_out, counts = np.unique(texts(table[column_named(table, label, "label")])[y < 0], return_counts=True)
+    about = {
+        "label": label,
+        "columns": describe(reading.found),
+        "rows_in_table": len(table),
+        "labels_left_out": {str(left_out[k]): int(counts[k]) for k in np.argsort(-counts, kind="stable")[:MAX_BANDS]},
+    }
+    sample = Sample(
+        recipe, bands, parameters, names, reading.stars, y, np.arange(len(table)), reference,
+        {name: stars.mag[stars.n_bands >= MIN_BANDS] for name, stars in examples.items()}, about,
+    )[kept].without_small_classes()  # fmt: skip
+    if len(sample.classes) < 2:
+        raise ColumnError(
+            f"Training needs two classes or more, but the stars with enough photometry and a label in '{label}' have "
+            f"{listed(sample.classes)}. Labels without a class: {listed(about['labels_left_out'], 10)}."
+        )
+    return sample
+
+
+def _bands(table: Table, recipe: Recipe, columns: Columns) -> tuple[Band, ...]:
+    """Return the recipe's bands or, if `columns` names any other, exactly the bands that it names."""
+    named = {
+        key: name
+        for key, name in (columns or {}).items()
+        if not key.endswith("_err") and key not in ("ra", "dec", *PARAMETERS)
+    }
+    usual = {band.name: band for band in (MASSIVE_BANDS if recipe.extragalactic else SDSS_BANDS)}
+    if set(named) <= set(usual):
+        return recipe.bands
+    if not MIN_BANDS <= len(named) <= MAX_BANDS or recipe.method == "forest":
+        raise ColumnError(
+            f"{listed(set(named) - set(usual))} is no band of the recipe {recipe.name}. To train on bands of your own, "
+            f"name all of them ({MIN_BANDS} to {MAX_BANDS}), from blue to red, with any recipe but sdss-paper."
+        )
+    bands = []
+    for key, given in named.items():
+        name = column_named(table, given, key)
+        is_plain = unit_of(table[name]) in (None, u.mag)
+        own = Band(key, "own", column=name) if is_plain else Band(key, "own-ab", AB_JY, column=name)
+        bands.append(replace(usual[key], column=name) if key in usual else own)
+    return tuple(bands)
+
+
+def _is_measured(stars: Photometry, found: dict[str, BandColumn], recipe: Recipe) -> Bools:
+    if recipe.takes_missing_bands:
+        return stars.n_bands >= MIN_BANDS
+    complete = (stars.n_bands == len(found)) & np.isfinite(stars.parameters).all(axis=1)
+    if recipe.extragalactic:  # section 3.4: a secure measurement has an error
+        complete &= np.isfinite(stars.err[:, np.isfinite(stars.err).any(axis=0)]).all(axis=1)
+    return np.asarray(complete)
+
+
+def passes_sdss_cuts(table: Table, label: str) -> Bools:
+    """Apply the paper's selection, on whichever of its columns the table has."""
+    passes = np.ones(len(table), bool)
+    for name in table.colnames:
+        allowed = _SDSS_CUTS.get(simple(name))
+        if allowed and name.lower() != label.lower() and np.ndim(table[name]) == 1:
+            words = np.char.lower(np.char.replace(texts(table[name]), ".0", ""))
+            # 'class' and 'type' are common names: they count only where they hold SDSS's own values.
+            if simple(name) not in ("class", "type") or np.isin(words, ("star", "galaxy", "qso", "6", "3")).any():
+                passes &= np.isin(words, allowed)
+    return passes

@@ -1,0 +1,77 @@
+"""The experiment of Oyarzo Huichaqueo & Muñoz Orrego 2022: every pattern, balance and test set."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from astropy import log
+from astropy.table import Table
+
+from ..errors import ColumnError
+from ..models.patterns import PATTERNS
+from ..photometry.bands import Ints
+from ..photometry.columns import Columns
+from .base import require_stars
+from .folds import Plan, fit_and_test
+from .inventory import correlations
+from .recipes import RECIPES
+from .sample import Sample, read_sample
+from .scores import rounded
+from .sdss_paper import BALANCES
+
+TEST_SETS = ("fixed", "stratified")
+_TEST_SHARE = 0.3
+_SCORES = {
+    "accuracy": "accuracy",
+    "precision": "macro_precision",
+    "recall": "macro_recall",
+    "specificity": "macro_specificity",
+}
+_SCORES |= {"f_score": "macro_f1", "auc": "macro_auc", "kappa": "kappa", "log_loss": "log_loss"}
+
+
+def held_out(y: Ints, test_set: str, seed: int) -> np.ndarray:
+    """Mark the test stars: 30% of each class (stratified), or of the smallest class from each (fixed)."""
+    rng, counts, is_test = np.random.default_rng(seed), np.bincount(y), np.zeros(len(y), bool)
+    for k, count in enumerate(counts):
+        size = int(_TEST_SHARE * counts.min()) if test_set == "fixed" else round(_TEST_SHARE * count)
+        is_test[rng.permutation(np.flatnonzero(y == k))[:size]] = True
+    return is_test
+
+
+def sdss_grid(
+    table: Table, label: str, seed: int = 0, *, columns: Columns = None, quiet: bool = False, **settings: Any
+) -> Table:
+    """Score the paper's forest for each pattern that the table allows, each balance and each test set.
+
+    The test stars are set aside before balancing, so they are all real. All patterns use the stars that have
+    the inputs of the highest. ``meta["correlations"]`` holds the Pearson matrix.
+    """
+    sample, top = read_sample(table, label, RECIPES["sdss-paper"], columns=columns), 1
+    for pattern in PATTERNS[1:]:
+        try:
+            sample, top = read_sample(table, label, sample.recipe, columns=columns, pattern=pattern), pattern
+        except ColumnError as error:
+            if not quiet:
+                log.info(f"Patterns {pattern} to 8 are left out. {error}")
+            break
+    require_stars(sample.classes, sample.y, 4, "The grid", "Add stars, or leave that class out.")
+    cases = list(itertools.product(range(1, top + 1), BALANCES, TEST_SETS))
+    tasks = [(sample, case, seed, settings) for case in cases]
+    rows = Plan(jobs=1, quiet=quiet).run("Grid", _row, tasks)  # each forest uses every core
+    return rounded(Table(rows), experiment="sdss_grid", correlations=correlations(sample))
+
+
+def _row(sample: Sample, case: tuple[int, str, str], seed: int, settings: dict[str, Any]) -> dict[str, Any]:
+    pattern, balance, test_set = case
+    is_test = held_out(sample.y, test_set, seed)
+    sample = replace(sample, parameters=sample.parameters[: pattern - 1])
+    scores = fit_and_test(
+        sample[~is_test], sample[is_test], seed, {**settings, "pattern": pattern, "balance": balance}
+    ).scores()
+    return {"pattern": pattern, "balance": balance, "test_set": test_set, "test_stars": is_test.sum()} | {
+        k: scores[v] for k, v in _SCORES.items()
+    }
