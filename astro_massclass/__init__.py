@@ -1,0 +1,82 @@
+"""Tell what stars are from their photometry alone.
+
+Importing the package gives every astropy table a ``massclass`` accessor. Everything that needs scikit-learn,
+matplotlib or pyvo is imported when it is first used.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from .accessor import Accessor
+from .classify import classify
+from .config import conf
+from .errors import ArchiveError, ColumnError, MassclassError, ModelFileError, QueryError, TableFileError
+from .models.load import load_model
+from .models.model import Model
+from .models.schemes import class_from_sdss_subclass, class_from_spectral_type
+from .photometry.files.read import read_table
+from .photometry.files.write import write_table
+from .sky.geometry import Ellipse
+from .version import __version__
+
+if TYPE_CHECKING:
+    from .archives.fetch import fetch_photometry
+    from .bridge.client import Bridge
+    from .galaxy import classify_galaxy
+    from .report.catalogue import write_report
+    from .report.evaluation import write_evaluation_report
+    from .report.experiment_plots import plot_experiment
+    from .report.foreground_plot import plot_foreground
+    from .report.score_plots import plot_evaluation
+    from .report.targets import write_regions
+    from .sky.foreground import flag_foreground
+    from .stream import classify_file
+    from .training.evaluate import compare, evaluate
+    from .training.fit import train
+    from .training.recipes import estimator
+    from .training.scores import Evaluation, side_by_side
+    from .training.sdss_grid import sdss_grid
+    from .training.study import Study
+
+_LAZY = {
+    "Bridge": "bridge.client",
+    "Evaluation": "training.scores",
+    "Study": "training.study",
+    "classify_file": "stream",
+    "classify_galaxy": "galaxy",
+    "compare": "training.evaluate",
+    "estimator": "training.recipes",
+    "evaluate": "training.evaluate",
+    "fetch_photometry": "archives.fetch",
+    "flag_foreground": "sky.foreground",
+    "plot_evaluation": "report.score_plots",
+    "plot_experiment": "report.experiment_plots",
+    "plot_foreground": "report.foreground_plot",
+    "sdss_grid": "training.sdss_grid",
+    "side_by_side": "training.scores",
+    "train": "training.fit",
+    "write_evaluation_report": "report.evaluation",
+    "write_regions": "report.targets",
+    "write_report": "report.catalogue",
+}
+
+__all__ = [
+    "Accessor", "ArchiveError", "Bridge", "ColumnError", "Ellipse", "Evaluation", "MassclassError", "Model",
+    "ModelFileError", "QueryError", "Study", "TableFileError", "__version__", "class_from_sdss_subclass",
+    "class_from_spectral_type", "classify", "classify_file", "classify_galaxy", "compare", "conf", "estimator",
+    "evaluate", "fetch_photometry", "flag_foreground", "load_model", "plot_evaluation", "plot_experiment",
+    "plot_foreground", "read_table", "sdss_grid", "side_by_side", "train", "write_evaluation_report", "write_regions",
+    "write_report", "write_table",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_LAZY[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
