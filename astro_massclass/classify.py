@@ -10,7 +10,7 @@ from astropy.table import Table
 
 from .errors import MassclassError
 from .models.load import ModelLike, resolve_model
-from .models.model import Priors
+from .models.model import Model, Priors
 from .models.reading import read_for
 from .models.results import is_result_column, result_columns
 from .photometry.bands import MIN_BANDS, Bools
@@ -105,6 +105,14 @@ def _outside_flags(table: Table, foreground: Any) -> dict[str, Bools]:
     if "ambiguous_in" in table.colnames:
         flags["ambiguous_match"] = texts(table["ambiguous_in"]) != ""
     return flags
+
+
+def require_fetchable(model: Model) -> None:
+    """Refuse a model that can't read what the archives give."""
+    if sum(band.survey in ("ps1", "irac") for band in model.bands) < MIN_BANDS:
+        raise MassclassError(
+            f"The archives give Pan-STARRS and Spitzer bands, which the model {model.name} doesn't read."
+        )
 
 
 def provenance(result: Table) -> str:

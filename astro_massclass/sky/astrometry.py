@@ -30,6 +30,8 @@ _NAMES = {
     "parallax": r"parallax|plx",
     "noise": r"astrometric_excess_noise|epsi",
     "g": r"phot_g_mean_mag|g_?mag_?gaia|gaia_?g(_?mag)?",
+    "bp": r"phot_bp_mean_mag|bp_?mag",
+    "rp": r"phot_rp_mean_mag|rp_?mag",
     "epoch": r"ref_epoch",
 }
 _UNITS = {"pmra": u.mas / u.yr, "pmdec": u.mas / u.yr, "parallax": u.mas, "noise": u.mas}
@@ -89,17 +91,23 @@ def read_quantity(table: Table, name: str | None, key: str) -> Floats:
         raise ColumnError(f"Column '{name}' is in {unit}, which can't be converted to {_UNITS[key]}.") from None
 
 
+def astrometry_pairs(table: Table) -> dict[str, tuple[str, str]]:
+    """Return the value and error columns of those `QUANTITIES` that have both."""
+    pairs = {}
+    for key in QUANTITIES:
+        if name := astrometry_column(table, key):
+            errors = [other for other in table.colnames if other != name and is_error_of(other, name)]
+            if errors:
+                pairs[key] = name, errors[0]
+    return pairs
+
+
 def find_astrometry(table: Table, release: str | None = None) -> Astrometry | None:
     """Read the astrometry, or return None if the table has no proper motion or parallax with its error.
 
     `release` sets the parallax zero point. Left out, it is DR2 for rows of epoch 2015.5, and else DR3.
     """
-    pairs = {}
-    for key in QUANTITIES:
-        name = astrometry_column(table, key)
-        errors = [other for other in table.colnames if name and other != name and is_error_of(other, name)]
-        if errors:
-            pairs[key] = name, errors[0]
+    pairs = astrometry_pairs(table)
     if not pairs:
         return None
     ratios = np.full((len(table), len(QUANTITIES)), np.nan, order="F")

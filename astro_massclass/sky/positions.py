@@ -74,6 +74,16 @@ def require_positions(table: Table, columns: Columns = None) -> tuple[Floats, Fl
     return found
 
 
+def parse_position(text: str) -> tuple[float, float] | None:
+    """Read a centre such as ``152.75 -4.69`` or ``10:11:01 -04:41:34``, or return None if it is something else."""
+    words = text.replace(", ", " ").split() if " " in text.strip() else text.split(",")
+    if len(words) not in (2, 4, 6) or not all(re.fullmatch(r"[+−-]?\d[\d.:hdms°'\"]*", word) for word in words):
+        return None
+    half = len(words) // 2
+    ra, dec = require_positions(Table({"ra": [" ".join(words[:half])], "dec": [" ".join(words[half:])]}))
+    return float(ra[0]), float(dec[0])
+
+
 def _degrees(table: Table, name: str, sexagesimal_scale: float) -> Floats:
     column = table[name]
     if plain(column)[0].dtype.kind in "SUO":

@@ -15,13 +15,13 @@ from ..photometry.bands import MIN_BANDS, Floats, Ints, Photometry
 
 #: The share of training stars that would be called outliers.
 OUTLIER_SHARE = 0.01
-#: Luminosity fades out between these percentiles of the training stars, counted from the brightest.
-FADE_PERCENTILES = (90, 96)
 _DEFAULT_ERROR = 0.03
 _MOST_MIXTURE_STARS = 30_000
 
 
-def describe_domain(stars: Photometry, y: Ints, absolute: bool, rng: np.random.Generator) -> Arrays:
+def describe_domain(
+    stars: Photometry, y: Ints, absolute: bool, fade: tuple[float, float], rng: np.random.Generator
+) -> Arrays:
     """Return all the arrays of a `Network` except its weights."""
     n_bands = stars.mag.shape[1]
     complete = stars.mag[stars.n_bands == n_bands]
@@ -48,7 +48,7 @@ def describe_domain(stars: Photometry, y: Ints, absolute: bool, rng: np.random.G
     network = Network(arrays)
     filled = network.filled(stars.mag)
     arrays["colour.scaling"] = _scaling(network.colours(filled))
-    arrays |= _brightness(network.brightness(filled, stars.distmod), y, absolute)
+    arrays |= _brightness(network.brightness(filled, stars.distmod), y, absolute, fade)
     _add_outlier_test(arrays, complete[rng.permutation(len(complete))[:_MOST_MIXTURE_STARS]], rng)
     return arrays
 
@@ -58,14 +58,14 @@ def _scaling(values: Floats) -> Floats:
     return np.array([centre, np.maximum((high - low) / 2, 0.02)])
 
 
-def _brightness(brightness: Floats, y: Ints, absolute: bool) -> Arrays:
+def _brightness(brightness: Floats, y: Ints, absolute: bool, percentiles: tuple[float, float]) -> Arrays:
     known = np.isfinite(brightness[:, 0])
     faintest = np.array([np.max(brightness[known & (y == k), 0], initial=-np.inf) for k in range(y.max() + 1)])
     # A class that came without distances would be told apart by that alone, so then luminosity is not used.
     if np.isinf(faintest).any():
         fade, limits, scaling = (-1001.0, -1000.0), (-np.inf, np.full(len(faintest), np.inf)), np.ones((2, 2))
     else:
-        start, end = np.percentile(brightness[known, 0], FADE_PERCENTILES) if absolute else (1000.0, 1001.0)
+        start, end = np.percentile(brightness[known, 0], percentiles) if absolute else (1000.0, 1001.0)
         fade, limits, scaling = (
             (start, max(end, start + 0.1)),
             (brightness[known, 0].min(), faintest),

@@ -48,6 +48,8 @@ class NetworkClassifier(PhotometricClassifier):
         From 0 to 1: how far rare classes are oversampled. The networks are corrected back to the true shares.
     absolute
         Whether brightness is an absolute magnitude (which needs a distance) or an apparent one.
+    fade
+        Luminosity loses its weight between these percentiles of the training stars, counted from the brightest.
     optional_bands
         Places of bands that tables often lack altogether.
     examples
@@ -69,6 +71,7 @@ class NetworkClassifier(PhotometricClassifier):
         relabel: float = 0.5,
         flatten: float = 0.0,
         absolute: bool = True,
+        fade: tuple[float, float] = (90, 96),
         optional_bands: tuple[int, ...] = (),
         examples: Mapping[Any, Floats] | None = None,
         verbose: bool = False,
@@ -87,6 +90,7 @@ class NetworkClassifier(PhotometricClassifier):
         self.relabel = relabel
         self.flatten = flatten
         self.absolute = absolute
+        self.fade = fade
         self.optional_bands = optional_bands
         self.examples = examples
         self.verbose = verbose
@@ -100,7 +104,7 @@ class NetworkClassifier(PhotometricClassifier):
         rng = np.random.default_rng(self.random_state)
         # One thread: it is no slower at this size, and the same seed then gives the same model on any number of cores.
         with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self.domain_ = describe_domain(stars, y, self.absolute, rng)
+            self.domain_ = describe_domain(stars, y, self.absolute, self.fade, rng)
             teacher = ExtraTreesClassifier(100, min_samples_leaf=2, max_features=0.4, random_state=self.random_state)
             if self.relabel:
                 teacher.fit(self._seen_by_teacher(stars), y)

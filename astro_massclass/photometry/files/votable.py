@@ -37,6 +37,14 @@ _SCALARS = {
 _TEXT = ("char", "unicodeChar")
 
 
+class ErrorDocument(TableFileError):
+    """A VOTable that holds an archive's error message, `text`."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(f"it is an archive's error message: {text}")
+        self.text = text
+
+
 def read_votables(document: bytes) -> list[Table]:
     """Read every table of a VOTable document."""
     skeleton, blocks = _cut(document)
@@ -51,7 +59,7 @@ def read_votables(document: bytes) -> list[Table]:
         )
     for info in root.iter("INFO"):
         if (info.get("name"), info.get("value")) == ("QUERY_STATUS", "ERROR"):
-            raise TableFileError(f"it is an archive's error message: {' '.join((info.text or '').split())[:300]}")
+            raise ErrorDocument(" ".join((info.text or "").split())[:300])
 
     elements = list(root.iter("TABLE"))
     try:

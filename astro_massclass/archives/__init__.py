@@ -1,0 +1,1 @@
+"""Gaia, Pan-STARRS, Spitzer and SDSS queries: tiling, retries and the cache."""
