@@ -57,8 +57,8 @@ class Accessor:
 
         return plot(self._table, kind, **options)
 
-    def send(self, name: str | None = None, timeout: float = 60) -> list[str]:
-        """Broadcast the table over SAMP, and return the names of the programs that it went to."""
+    def send(self, name: str | None = None, timeout: float = 15) -> list[str]:
+        """Broadcast the table over SAMP, wait `timeout` seconds at most for it to load, and return who got it."""
         from .bridge.send import send_table
 
         return send_table(self._table, name, timeout)

@@ -8,10 +8,9 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 
-from ..photometry.values import plain, texts
+from ..photometry.values import measured, plain, texts
 from ..sky.geometry import moved
 from ..sky.match import Positions, match
-from .sources import measured
 
 GAIA_EPOCHS = {"DR2": 2015.5, "DR3": 2016.0}
 #: Positions may be of any year from this one to Gaia's: catalogues are reduced to 2000, and Spitzer flew from 2003.

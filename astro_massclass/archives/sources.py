@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
-
 import numpy as np
 from astropy import units as u
 from astropy.table import MaskedColumn, Table
 
 from ..errors import ColumnError
-from ..photometry.bands import MASSIVE_BANDS, Band, Floats
+from ..photometry.bands import MASSIVE_BANDS, Band
 from ..photometry.columns import Columns
 from ..photometry.extract import read_band, require_bands
 from ..photometry.names import simple
-from ..photometry.values import listed, numbers, plain, ucd_of
+from ..photometry.values import id_column, listed, measured, numbers, plain
 from ..sky.astrometry import QUANTITIES, astrometry_column, astrometry_pairs, read_quantity
 from ..sky.positions import require_positions
 
@@ -44,21 +42,6 @@ _GAIA = {
 def band_column_name(band: Band) -> str:
     """Return what a fetched band's column is called. Its error has ``_err`` added."""
     return f"ps1_{band.name}_mag" if band.survey == "ps1" else f"{band.name}_mag"
-
-
-def measured(values: Floats, unit: u.UnitBase, description: str, ucd: str) -> MaskedColumn:
-    """Make a column that is masked where `values` is NaN."""
-    return MaskedColumn(
-        values, mask=np.isnan(values), fill_value=np.nan, unit=unit, description=description, meta={"ucd": ucd}
-    )
-
-
-def id_column(table: Table) -> str | None:
-    """Return the name of the column that identifies a survey's sources."""
-    named = [name for name in table.colnames if re.fullmatch(r"source(_id)?|obj_?id", simple(name))]
-    named += [name for name in table.colnames if ucd_of(table[name]) == "meta.id;meta.main"]
-    named += [name for name in table.colnames if simple(name) in ("id", "cntr", "recno")]
-    return named[0] if named else None
 
 
 def _start(table: Table, survey: str, columns: Columns = None) -> Table:

@@ -7,9 +7,9 @@ from astropy.table import Table
 from ..config import conf
 from ..errors import ColumnError, QueryError
 from ..photometry.columns import candidates, find_bands
-from ..photometry.values import listed, texts
+from ..photometry.values import id_column, listed, texts
 from ..sky.positions import position_columns
-from .sources import IRAC_BANDS, id_column
+from .sources import IRAC_BANDS
 from .tap import Selection, Service, identifier
 from .tiles import Tile
 

@@ -51,6 +51,14 @@ def describe(found: Mapping[str, BandColumn]) -> str:
     return "; ".join(f"{name} = {where!r}" for name, where in found.items())
 
 
+def undescribe(line: str, table: Table) -> dict[str, str]:
+    """Return the `columns` that a line from `describe` names, as far as the table still has them."""
+    named = {}
+    for band, value, error in re.findall(r"(?:^|; )(\S+) = (.+?)(?: \+/- (.+?))? \((?=[^;]*mag\)(?:;|$))", line):
+        named |= {band: value, f"{band}_err": error}
+    return {key: name for key, name in named.items() if name in table.colnames}
+
+
 def find_bands(table: Table, bands: tuple[Band, ...], columns: Columns = None) -> dict[str, BandColumn]:
     """Find the columns of those of `bands` that the table has.
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from astropy import units as u
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 
 from ..errors import ColumnError
 from .bands import Bools, Floats
@@ -122,6 +122,21 @@ def column_named(table: Table, name: str, purpose: str) -> str:
     if len(alike) != 1:
         raise ColumnError(f"The table has no column '{name}' (given for {purpose}). It has: {listed(table.colnames)}.")
     return str(alike[0])
+
+
+def measured(values: Floats, unit: u.UnitBase, description: str, ucd: str) -> MaskedColumn:
+    """Make a column that is masked where `values` is NaN."""
+    return MaskedColumn(
+        values, mask=np.isnan(values), fill_value=np.nan, unit=unit, description=description, meta={"ucd": ucd}
+    )
+
+
+def id_column(table: Table) -> str | None:
+    """Return the name of the column that identifies the rows, if any does."""
+    named = [name for name in table.colnames if re.fullmatch(r"source(_id)?|obj_?id", name, re.IGNORECASE)]
+    named += [name for name in table.colnames if ucd_of(table[name]) == "meta.id;meta.main"]
+    named += [name for name in table.colnames if name.lower() in ("id", "name", "spitzer_id", "cntr", "recno")]
+    return named[0] if named else None
 
 
 def listed(names: Iterable[Any], most: int = 60) -> str:

@@ -124,7 +124,12 @@ def joined(parts: Sequence[Evaluation], method: str) -> Evaluation:
 
 
 def fit_and_test(
-    train: Sample, test: Sample, seed: int, settings: Mapping[str, Any], fitter: Callable[..., Model] = fit
+    train: Sample,
+    test: Sample,
+    seed: int,
+    settings: Mapping[str, Any],
+    fitter: Callable[..., Model] = fit,
+    priors: Priors = None,
 ) -> Evaluation:
     """Do one fold, and keep only its answers."""
-    return tested(fitter(train, seed, settings), test)
+    return tested(fitter(train, seed, settings), test, priors)

@@ -54,18 +54,19 @@ class Evaluation:
         scores = "\n".join(f"  {key:<24}{value:.3f}" for key, value in self.scores().items())
         return f"{self.name}: {self.method}\n{scores}"
 
-    def _of(self, member: str | None) -> Floats:
+    def of(self, member: str | None) -> Floats:
+        """Return the probabilities of one member of a vote, or with None the combined ones."""
         if member is not None and member not in self.members:
             raise MassclassError(f"There is no member '{member}'. This model's members: {listed(self.members)}.")
         return self.probabilities if member is None else self.members[member]
 
     def _folds(self, member: str | None) -> Iterator[tuple[Ints, Floats]]:
         for fold in np.unique(self.fold):
-            yield self.truth[self.fold == fold], self._of(member)[self.fold == fold]
+            yield self.truth[self.fold == fold], self.of(member)[self.fold == fold]
 
     def scores(self, member: str | None = None) -> dict[str, float]:
         """Return the overall scores. Those called macro or mean give each class that was tested the same weight."""
-        p, truth, labels = self._of(member), self.truth, np.arange(len(self.classes))
+        p, truth, labels = self.of(member), self.truth, np.arange(len(self.classes))
         right, tested = p.argmax(axis=1) == truth, np.unique(truth)
         matrix = self._matrix(member)
         others = len(truth) - matrix.sum(axis=1)
@@ -131,7 +132,7 @@ class Evaluation:
 
     def _matrix(self, member: str | None) -> Ints:
         n = len(self.classes)
-        return np.bincount(n * self.truth + self._of(member).argmax(axis=1), minlength=n * n).reshape(n, n)
+        return np.bincount(n * self.truth + self.of(member).argmax(axis=1), minlength=n * n).reshape(n, n)
 
     def confusion(self, member: str | None = None) -> Table:
         """Return how often each true class (a row) was given each class (a column)."""
@@ -141,7 +142,7 @@ class Evaluation:
         """Return each class's precision-recall curve over all folds, with its area and chance level in ``meta``."""
         curves = {}
         for k in np.unique(self.truth):
-            is_member, p = self.truth == k, self._of(member)[:, k]
+            is_member, p = self.truth == k, self.of(member)[:, k]
             precision, recall, _ = metrics.precision_recall_curve(is_member, p, drop_intermediate=True)
             meta = {"area": metrics.average_precision_score(is_member, p), "chance": is_member.mean()}
             curves[self.classes[k]] = Table({"recall": recall, "precision": precision}, meta=meta)
@@ -149,7 +150,7 @@ class Evaluation:
 
     def calibration(self, member: str | None = None) -> Table:
         """Return, in ten bins of the winning probability, its mean and the share of right answers."""
-        p = self._of(member)
+        p = self.of(member)
         top, right = p.max(axis=1), p.argmax(axis=1) == self.truth
         bins = np.minimum((top * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
         rows = [(top[bins == b].mean(), right[bins == b].mean(), np.sum(bins == b)) for b in np.unique(bins)]
@@ -172,6 +173,16 @@ def rounded(table: Table, **meta: Any) -> Table:
             column.format = ".3f"
     table.meta.update(meta)
     return table
+
+
+def with_scatter(table: Table) -> Table:
+    """Join each score and its ``_std`` column into one column of text, for reading."""
+    out = table.copy()
+    for name in table.colnames:
+        if f"{name}_std" in table.colnames:
+            pairs = zip(table[name], out.columns.pop(f"{name}_std"), strict=True)
+            out.replace_column(name, [f"{value:.3f} ± {scatter:.3f}" for value, scatter in pairs])
+    return out
 
 
 def side_by_side(evaluations: list[Evaluation]) -> Table:

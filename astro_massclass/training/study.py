@@ -96,7 +96,7 @@ class Study:
         parts = self.plan.run(what, fit_and_test, tasks)
         return [joined(parts[k : k + len(splits)], "") for k in range(0, len(parts), len(splits))]
 
-    def leave_one_out(self, by: str | None = None) -> dict[str, Evaluation]:
+    def leave_one_out(self, by: str | None = None, priors: Priors = None) -> dict[str, Evaluation]:
         """Test on each galaxy after training on the others. `by` names a column of groups to use instead."""
         if by is None:
             host = hosts(*require_positions(self.table, self._reading.get("columns")))
@@ -109,7 +109,8 @@ class Study:
                 f"Leaving one out needs 2 to 50 galaxies or groups, but the stars are in: {listed(names, 5)}."
             )
         tasks = [
-            (self.sample[groups != n], self.sample[groups == n], self.plan.seed, self.settings, fit_part) for n in names
+            (self.sample[groups != n], self.sample[groups == n], self.plan.seed, self.settings, fit_part, priors)
+            for n in names
         ]
         parts = self.plan.run("Galaxies", fit_and_test, tasks)
         return {
@@ -152,7 +153,7 @@ class Study:
             {"dropped": name, **_accuracy(result), **{row["class"]: row["recall"] for row in result.per_class()}}
             for name, result in zip(names, results, strict=True)
         ]
-        return rounded(Table(rows), experiment="drop_importance")
+        return rounded(Table(rows), experiment="drop_importance", classes=list(self.sample.classes))
 
     def learning_curve(self, fractions: Sequence[float] = (0.1, 0.25, 0.5, 0.75, 1.0)) -> Table:
         """Return each class's recall, precision and F1 against the share of training stars used (figures 10, 18)."""

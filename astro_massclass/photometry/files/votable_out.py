@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from astropy import units as u
 from astropy.table import Table
 
 from .arrow import flattened, joined, to_array, to_text
@@ -98,11 +99,12 @@ def _frame(table: Table, arrays: list[Any]) -> str:
 def unit_text(unit: Any, standard: str) -> str:
     """Spell a unit by a format's standard, or as astropy does where the standard has no word for it."""
     try:
-        with warnings.catch_warnings(action="error"):
+        with warnings.catch_warnings(action="ignore"):
             text = str(unit.to_string(standard))
-        return str(unit) if re.match(r"\d", text) and not re.match(r"\d", str(unit)) else text
-    except (ValueError, TypeError, Warning):
+    except (ValueError, TypeError):
         return str(unit)
+    is_scaled = re.match(r"\d", text) and not re.match(r"\d", str(unit))
+    return str(unit) if is_scaled or u.Unit(text, parse_strict="silent") != unit else text
 
 
 def _describe(element: Element, text: Any) -> None:

@@ -1,0 +1,1 @@
+"""The SAMP client, for TOPCAT and Aladin."""

@@ -1,0 +1,159 @@
+"""One registration with a SAMP hub: on loopback, and offering nothing that wasn't asked for."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import re
+import threading
+import unicodedata
+import xmlrpc.client
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pyvo import samp
+
+#: What a hub that is absent, dying or has forgotten us can raise.
+HUB_ERRORS = (
+    OSError,
+    LookupError,
+    ValueError,
+    http.client.HTTPException,
+    xmlrpc.client.Error,
+    samp.SAMPHubError,
+    samp.SAMPClientError,
+)
+
+Handler = Callable[[str, str | None, dict[str, Any]], None]
+
+_LEAVING_SECONDS = 3
+
+
+def samp_text(text: str) -> str:
+    """Spell text in ASCII, the only characters that the hub inside TOPCAT and Aladin passes on."""
+
+    def spelt(letter: str) -> str:
+        if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (?:FINAL )?(\w+)", unicodedata.name(letter, "")):
+            return greek[2].lower() if greek[1] == "SMALL" else greek[2].title()
+        return (
+            ""
+            if unicodedata.combining(letter)
+            else " "
+            if letter.isspace()
+            else letter
+            if " " <= letter <= "~"
+            else "?"
+        )
+
+    return "".join(map(spelt, unicodedata.normalize("NFKD", text)))
+
+
+def in_background(work: Callable[..., Any], *arguments: Any) -> threading.Thread:
+    """Run something in a thread that won't keep the program from ending."""
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+class Connection:
+    """Registers with the running hub, or raises one of `HUB_ERRORS`.
+
+    `handlers` maps an MType to a function of the sender's id, the message's id (None if no reply is
+    expected) and its parameters. Each message is handled in a thread of its own.
+    """
+
+    def __init__(self, metadata: dict[str, str], handlers: Callable[[Connection], Mapping[str, Handler]]) -> None:
+        self._hub = samp.SAMPHubProxy()
+        self._hub.connect()
+        with samp.conf.set_temp("use_internet", False):  # or pyvo fetches a web page to choose its host name
+            self._client = samp.SAMPClient(self._hub, metadata=dict(metadata), addr="127.0.0.1")
+        self._client.unbind_receive_call("client.env.get", declare=False)  # it hands out the environment
+        for mtype, handler in handlers(self).items():
+            self._client.bind_receive_message(mtype, self._receiver(handler), declare=False)
+        self._client.start()
+        try:
+            self._client.register()
+        except BaseException:
+            self._client.stop()
+            raise
+
+    @staticmethod
+    def _receiver(handler: Handler) -> Callable[..., None]:
+        def receive(key: str, sender: str, message_id: str | None, mtype: str, parameters: Any, extra: Any) -> None:
+            in_background(handler, sender, message_id, parameters)
+
+        return receive
+
+    @property
+    def _key(self) -> str:
+        return str(self._client.get_private_key())
+
+    def is_alive(self) -> bool:
+        """Say whether the hub still knows us."""
+        try:
+            self._hub.get_registered_clients(self._key)
+        except HUB_ERRORS:
+            return False
+        return True
+
+    def about(self, client: str) -> dict[str, Any]:
+        """Return a client's metadata, in which there is always a ``samp.name``."""
+        try:
+            return {"samp.name": client} | dict(self._hub.get_metadata(self._key, client))
+        except HUB_ERRORS:
+            return {"samp.name": client}
+
+    def subscribers(self, mtype: str) -> list[str]:
+        """Return the ids of the other clients that take an MType."""
+        return [
+            client
+            for client in self._hub.get_subscribed_clients(self._key, mtype)
+            if client != self._client.get_public_id()
+        ]
+
+    def call(
+        self, client: str, tag: str, mtype: str, parameters: dict[str, str], on_reply: Callable[[str | None], None]
+    ) -> None:
+        """Send a message. `on_reply` gets the client's error text, or None, if it ever replies."""
+
+        def replied(key: str, responder: str, tag: str, response: dict[str, Any]) -> None:
+            self.forget(tag)
+            is_error = response.get("samp.status") == samp.SAMP_STATUS_ERROR
+            on_reply(str(response.get("samp.error", {}).get("samp.errortxt", "no reason given")) if is_error else None)
+
+        self._client.bind_receive_response(tag, replied)
+        try:
+            self._hub.call(self._key, client, tag, {"samp.mtype": mtype, "samp.params": parameters})
+        except HUB_ERRORS as error:
+            self.forget(tag)
+            on_reply(f"the hub can't reach it ({error})")
+
+    def forget(self, tag: str) -> None:
+        """Stop waiting for a reply."""
+        with contextlib.suppress(KeyError):
+            self._client.unbind_receive_response(tag)
+
+    def notify(self, client: str, mtype: str, parameters: dict[str, str]) -> None:
+        """Send a message that needs no reply."""
+        with contextlib.suppress(*HUB_ERRORS):
+            self._hub.notify(self._key, client, {"samp.mtype": mtype, "samp.params": parameters})
+
+    def reply(self, message_id: str | None, error: str | None = None) -> None:
+        """Answer a message, if its sender waits for that and is still there."""
+        response: dict[str, Any] = {"samp.status": samp.SAMP_STATUS_OK, "samp.result": {}}
+        if error is not None:
+            response = {"samp.status": samp.SAMP_STATUS_ERROR, "samp.error": {"samp.errortxt": samp_text(error)}}
+        if message_id is not None:
+            with contextlib.suppress(*HUB_ERRORS):
+                self._hub.reply(self._key, message_id, response)
+
+    def close(self) -> None:
+        """Unregister, without hanging on a hub that hangs."""
+
+        def leave() -> None:
+            with contextlib.suppress(*HUB_ERRORS):
+                self._client.unregister()
+
+        in_background(leave).join(_LEAVING_SECONDS)
+        with contextlib.suppress(*HUB_ERRORS):
+            self._client.stop(_LEAVING_SECONDS)

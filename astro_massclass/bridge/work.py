@@ -1,0 +1,84 @@
+"""Classify the tables of one message."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+
+from ..archives.fetch import fetch_photometry
+from ..classify import classify, require_fetchable
+from ..errors import MassclassError, NoBandsError
+from ..models.load import ModelLike
+from ..models.model import Model
+from ..photometry.columns import Columns
+from ..sky.positions import find_positions
+from .desktop import add_subsets, mark_positions
+from .inbox import read_tables
+
+
+@dataclass
+class Worker:
+    """Holds the start-up settings. Tables take turns, two at a time, and those that wait for the archives stand aside."""
+
+    model: ModelLike
+    columns: Columns
+    options: dict[str, Any]
+    fetch: bool
+    _turn: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
+    _archives: threading.Lock = field(default_factory=threading.Lock)
+
+    def outcomes(self, path: Path, say: Callable[[str], None]) -> list[tuple[Table, Table | MassclassError]]:
+        """Return each table of a file with its result, or with the reason why it has none."""
+        with self._turn:
+            tables = read_tables(path)
+            outcomes = [self._attempt(self._classified, table) for table in tables]
+        for k, (table, outcome) in enumerate(zip(tables, outcomes, strict=True)):
+            is_bare = isinstance(outcome, NoBandsError) or (
+                isinstance(outcome, Table) and not outcome["mc_n_bands"].any()
+            )
+            if (
+                is_bare
+                and len(table)
+                and (len(tables) == 1 or not any(isinstance(other, Table) for other in outcomes[k + 1 :]))
+            ):
+                outcomes[k] = self._attempt(self._completed, table, outcome, say)
+        return list(zip(tables, outcomes, strict=True))
+
+    @staticmethod
+    def _attempt(work: Callable[..., Table], *arguments: Any) -> Table | MassclassError:
+        try:
+            return work(*arguments)
+        except MassclassError as error:
+            return error
+
+    def _columns(self, table: Table) -> dict[str, str]:
+        """Return the start-up columns that this table has: the next may come from another catalogue."""
+        present = {name.lower() for name in table.colnames}
+        return {key: name for key, name in (self.columns or {}).items() if name.lower() in present}
+
+    def _classified(self, table: Table) -> Table:
+        result = classify(table, self.model, self._columns(table), quiet=True, **self.options)
+        add_subsets(result)
+        mark_positions(result, self._columns(table))
+        return result
+
+    def _completed(self, table: Table, outcome: Table | MassclassError, say: Callable[[str], None]) -> Table:
+        if not self.fetch or find_positions(table, self._columns(table)) is None:
+            if isinstance(outcome, Table):
+                return outcome
+            advice = "restart the bridge without --no-fetch" if not self.fetch else "add RA and Dec columns"
+            raise NoBandsError(
+                str(outcome).replace("fetch them by position with --fetch", f"{advice} to have them fetched")
+            )
+        if isinstance(self.model, Model):
+            require_fetchable(self.model)
+        say(f"it has no photometry, so the archives are asked about its {len(table):,} positions.")
+        with self._archives:
+            table = fetch_photometry(table, self._columns(table))
+        with self._turn:
+            return self._classified(table)

@@ -1,0 +1,91 @@
+"""``massclass demo`` and ``massclass classify``."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+
+from ..classify import classify, require_fetchable
+from ..errors import MassclassError
+from ..models.load import resolve_model
+from ..photometry.files.write import atomic, check_output, table_format, write_table
+from ..report.summary import Tally
+from ..stream import classify_file
+from . import options as shared
+
+TABLE_OUTPUT = "the table to write: .fits, .vot, .parquet, .csv, .tsv, .ecsv or .tbl"
+
+
+def add_commands(commands: Any) -> None:
+    """Add the two commands."""
+    parser = shared.add_command(commands, "demo", _demo)
+    parser.add_argument(
+        "-o", "--output", metavar="FOLDER", type=Path, default=Path(), help="where to write (default: here)"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace the files of an earlier demo")
+
+    parser = shared.add_command(commands, "classify", _classify)
+    parser.set_defaults(keeps_input=True)
+    shared.add_input(parser)
+    shared.add_output(parser, TABLE_OUTPUT)
+    shared.add_model(parser)
+    shared.add_columns(parser)
+    parser.add_argument("--members", action="store_true", help="add the probabilities of each member of massive-paper")
+    parser.add_argument("--fetch", action="store_true", help="fetch the missing bands from the archives, by position")
+    shared.add_archives(parser)
+    shared.add_quiet(parser)
+
+
+def _demo(options: Namespace) -> None:
+    """Classify a small simulated field, and draw it."""
+    from ..demo import DISTANCE, NOTE, simulated_field
+
+    options.output.mkdir(parents=True, exist_ok=True)
+    paths = [
+        check_output(options.output / f"massclass-demo{end}", options.overwrite)
+        for end in ("-input.vot", ".vot", ".png")
+    ]
+    print(NOTE)
+    field = simulated_field()
+    result = classify(field, distance=DISTANCE)
+    figure = result.massclass.plot("cmd")
+    figure.suptitle("A simulated field")
+    write_table(field, paths[0], options.overwrite)
+    write_table(result, paths[1], options.overwrite)
+    with atomic(paths[2], options.overwrite) as file:
+        figure.savefig(file, format="png", dpi=130)
+    print(
+        f"{Tally().add(result)}\nWrote the field to {paths[0]}, its classes to {paths[1]} and their diagram to {paths[2]}."
+    )
+
+
+def _classify(options: Namespace) -> None:
+    """Add classes and probabilities to a table."""
+    tally, arguments = Tally(), shared.picked(options, "columns", "distance", "ebv", "priors", "members")
+    stand_ins = shared.picked(options, "spitzer", "ps1", "gaia")
+    if options.fetch:
+        from ..archives.fetch import fetch_photometry
+
+        table_format(options.output)
+        model = resolve_model("massive" if options.model == "auto" else options.model, Table(), None)
+        require_fetchable(model)
+        table = fetch_photometry(
+            shared.read_input(options), **stand_ins, **shared.picked(options, "columns", "refresh", "quiet")
+        )
+        result = classify(table, model, **arguments)
+        write_table(result, options.output, options.overwrite)
+        tally.add(result)
+    elif any(value is not None for value in stand_ins.values()):
+        raise MassclassError("--spitzer, --ps1 and --gaia need --fetch.")
+    else:
+        classify_file(
+            options.input,
+            options.output,
+            on_chunk=tally.add,
+            **arguments,
+            **shared.picked(options, "model", "table", "overwrite", "quiet"),
+        )
+    print(f"{tally}\nWrote {options.output}.")

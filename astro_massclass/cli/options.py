@@ -1,0 +1,143 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import ast
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+
+from ..config import conf
+from ..errors import MassclassError
+from ..photometry.files.read import read_table
+from ..photometry.files.write import check_output
+from ..photometry.values import listed
+
+Run = Callable[[Namespace], int | None]
+
+
+def add_command(commands: Any, name: str, run: Run) -> ArgumentParser:
+    """Add a command that is described by the docstring of `run`."""
+    parser: ArgumentParser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def pair(text: str) -> tuple[str, str]:
+    """Split ``KEY=VALUE``."""
+    key, sign, value = text.partition("=")
+    if not sign or not key.strip():
+        raise ArgumentTypeError(f"'{text}' needs a name, an equals sign and a value")
+    return key.strip(), value.strip()
+
+
+def literal(text: str) -> Any:
+    """Read a number, a tuple or the like; anything else is text."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _priors(text: str) -> str | dict[str, Any]:
+    return {name: literal(share) for name, share in map(pair, text.split(","))} if "=" in text else text
+
+
+def _or_none(text: str) -> str | bool:
+    return False if text.lower() == "none" else text
+
+
+def add_input(parser: ArgumentParser) -> None:
+    """Add the input file."""
+    parser.add_argument("input", metavar="IN", help="a FITS, VOTable, Parquet, CSV, TSV, ECSV, IPAC or CDS table")
+    parser.add_argument("--table", metavar="N", help="which table of the file, by number or name")
+
+
+def add_output(parser: ArgumentParser, what: str, required: bool = True) -> None:
+    """Add the output file."""
+    parser.add_argument("-o", "--output", metavar="OUT", required=required, help=what)
+    parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
+
+
+def add_columns(parser: ArgumentParser) -> None:
+    """Add ``--column``."""
+    parser.add_argument(
+        "--column", metavar="BAND=COL", type=pair, action="append", default=[],
+        help="the column of a band, of its error (BAND_err), or of ra or dec; may be repeated",
+    )  # fmt: skip
+
+
+def add_sightline(parser: ArgumentParser) -> None:
+    """Add the distance and the reddening."""
+    parser.add_argument(
+        "--distance", type=_or_none, help="1.41Mpc, 25.7mag, a column, or none (default: the registry's)"
+    )
+    parser.add_argument("--ebv", type=_or_none, help="Galactic E(B-V), a column, or none (default: the registry's)")
+
+
+def add_model(parser: ArgumentParser, default: str | None = "auto") -> None:
+    """Add the model, and what it is told about the stars."""
+    parser.add_argument("--model", default=default, help="auto, massive, massive-paper, sdss or a model file")
+    parser.add_argument("--priors", type=_priors, help="uniform, or shares such as WR=0.2,BeBR=0.1")
+    add_sightline(parser)
+
+
+def add_quiet(parser: ArgumentParser) -> None:
+    """Add ``--quiet``."""
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    """Add ``--config``."""
+    parser.add_argument(
+        "--config", metavar="KEY=VALUE", type=pair, action="append", default=[],
+        help="change a setting of the archives, such as timeout=300; may be repeated",
+    )  # fmt: skip
+
+
+def add_archives(parser: ArgumentParser) -> None:
+    """Add the stand-ins for the archives, and their settings."""
+    for name, more in (("spitzer", ", or seip"), ("ps1", ""), ("gaia", "")):
+        parser.add_argument(
+            f"--{name}", metavar="FILE", type=_or_none, help=f"your table in place of this archive, or none{more}"
+        )
+    parser.add_argument("--refresh", action="store_true", help="ask the archives again, in place of the cache")
+    add_settings(parser)
+
+
+def picked(options: Namespace, *names: str) -> dict[str, Any]:
+    """Return some options as keyword arguments."""
+    return {name: dict(options.column) if name == "columns" else getattr(options, name) for name in names}
+
+
+def read_input(options: Namespace) -> Table:
+    """Check the output, so that no work is done in vain, and read the input."""
+    if options.output:
+        target, source = check_output(options.output, options.overwrite), Path(options.input).expanduser()
+        if (
+            target.exists()
+            and source.exists()
+            and target.samefile(source)
+            and not getattr(options, "keeps_input", False)
+        ):
+            raise MassclassError(f"'{target}' is the input, which would be lost. Choose another name.")
+    return read_table(options.input, options.table)
+
+
+def apply_settings(settings: list[tuple[str, str]]) -> None:
+    """Carry out ``--config``."""
+    for key, value in settings:
+        if key not in conf.keys():  # noqa: SIM118
+            raise MassclassError(f"There is no setting '{key}'. There are: {listed(conf.keys())}.")
+        try:
+            setattr(conf, key, value)
+        except TypeError as error:
+            raise MassclassError(f"The setting {key} can't be '{value}'.") from error
+
+
+def show(table: Table) -> None:
+    """Print all of a table."""
+    print("\n".join(table.pformat()))

@@ -1,0 +1,1 @@
+"""Summaries, target lists, plots and HTML pages."""
