@@ -1,10 +1,15 @@
 """Settings, through astropy.config: ``astro_massclass.conf``, or the file ``astro_massclass.cfg``."""
 
+from typing import Any
+
 from astropy import config
 
 
-class _Item(config.ConfigItem):
+class _ConfigItem(config.ConfigItem):
     rootname = "astro_massclass"
+
+
+_Item: Any = _ConfigItem  # reading an item gives its value
 
 
 class Conf(config.ConfigNamespace):

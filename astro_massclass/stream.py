@@ -9,6 +9,7 @@ from astropy.table import Table
 
 from .classify import classify
 from .models.load import ModelLike, resolve_model
+from .photometry.files.limits import BLOCK_ROWS
 from .photometry.files.read import PathLike, open_table
 from .photometry.files.write import check_output, table_format, write_table
 from .progress import progress_bar
@@ -22,7 +23,7 @@ def classify_file(
     table: int | str | None = None,
     overwrite: bool = False,
     quiet: bool = False,
-    on_chunk: Callable[[Table], None] | None = None,
+    on_chunk: Callable[[Table], object] | None = None,
     **options: Any,
 ) -> None:
     """Classify the file `path` into the file `output`, with the same result as in one piece.
@@ -36,7 +37,7 @@ def classify_file(
 
         def classified() -> Iterator[Table]:
             chosen = model
-            with progress_bar("Rows", source.rows, not quiet) as bar:
+            with progress_bar("Rows", source.rows, not quiet and source.rows > BLOCK_ROWS) as bar:
                 for k, chunk in enumerate(source.chunks()):
                     chosen = resolve_model(chosen, chunk, options.get("columns"))
                     result = classify(chunk, chosen, quiet=quiet or k > 0, **options)

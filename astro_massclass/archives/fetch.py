@@ -85,7 +85,8 @@ def fetch_photometry(
 
 def _lacking(table: Table, bands: tuple[Band, ...], columns: Columns) -> dict[str, str]:
     """Map the fetched columns that a table needs to its names for them. A wholly empty column is filled."""
-    found, names = find_bands(table, MASSIVE_BANDS, columns), {}
+    found = find_bands(table, MASSIVE_BANDS, columns)
+    names: dict[str, str] = {}
     for band in bands:
         name, where = band_column_name(band), found.get(band.name)
         if where is None:

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from astropy import log
 from astropy.table import Table
@@ -21,7 +21,7 @@ from .tap import Selection, Service
 from .tiles import Tile
 
 #: None for the archive, False for nothing, or a table or file in its place. For Spitzer, also ``"seip"``.
-StandIn = Table | str | os.PathLike[str] | bool | None
+StandIn: TypeAlias = Table | str | os.PathLike[str] | bool | None
 
 #: Pan-STARRS nominally ends at this declination, and has nothing a degree further south.
 PS1_LIMIT = -30.0

@@ -45,8 +45,8 @@ class Selection:
         """Return the ADQL for some cones."""
         names = [identifier(name) for name in self.columns]
         cones = " OR ".join(
-            "1=CONTAINS(POINT('ICRS',{},{}),CIRCLE('ICRS',{:.7f},{:.7f},{:.7f}))".format(*names[:2], *tile.cone)
-            for tile in tiles
+            f"1=CONTAINS(POINT('ICRS',{names[0]},{names[1]}),CIRCLE('ICRS',{ra:.7f},{dec:.7f},{radius:.7f}))"
+            for ra, dec, radius in (tile.cone for tile in tiles)
         )
         where = " AND ".join(filter(None, [f"({cones})" if len(tiles) > 1 else cones, self.condition]))
         return f"SELECT {f'TOP {top} ' if top else ''}{', '.join(names)} FROM {identifier(self.table, dots=True)} WHERE {where}"

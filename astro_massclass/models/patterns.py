@@ -45,5 +45,6 @@ class PatternForest:
         x = pattern_features(stars, int(self.arrays["pattern"]))
         missing = np.isnan(x)
         return Prediction(
-            forest(self.arrays, np.where(missing, self.arrays["median"], x)), {"incomplete": missing.any(axis=1)}
+            forest(self.arrays, np.where(missing, self.arrays["median"], x)),
+            {"incomplete": np.asarray(missing.any(axis=1))},
         )

@@ -53,7 +53,7 @@ def describe(found: Mapping[str, BandColumn]) -> str:
 
 def undescribe(line: str, table: Table) -> dict[str, str]:
     """Return the `columns` that a line from `describe` names, as far as the table still has them."""
-    named = {}
+    named: dict[str, str] = {}
     for band, value, error in re.findall(r"(?:^|; )(\S+) = (.+?)(?: \+/- (.+?))? \((?=[^;]*mag\)(?:;|$))", line):
         named |= {band: value, f"{band}_err": error}
     return {key: name for key, name in named.items() if name in table.colnames}

@@ -103,7 +103,7 @@ def extract_parameters(table: Table, wanted: tuple[str, ...], columns: Columns) 
     for k, name in enumerate(names.values()):
         values[:, k] = numbers(table[name], str(name))
     if "teff" in wanted:  # Teff = 0 means that ELODIE found no fit, and voids log g and [Fe/H] too
-        from_fit = [k for k, key in enumerate(wanted) if key != "redshift"]
+        from_fit = np.array(wanted) != "redshift"
         values[np.ix_(~(values[:, wanted.index("teff")] > 0), from_fit)] = np.nan
     return values
 

@@ -92,7 +92,7 @@ def _drop_importance(table: Table) -> Figure:
     figure, (ax,) = panels(size=(7.4, 4.8))
     classes, names = table.meta["classes"], list(map(literal, table["dropped"]))
     for name in classes:
-        ax.plot(names, table[name], linewidth=0.8, label=literal(f" {name}"), **look(name, classes))
+        ax.plot(names, table[name], linewidth=0.8, label=literal(name), **look(name, classes))
     ax.errorbar(
         names,
         table["accuracy"],
@@ -114,7 +114,7 @@ def _learning_curve(table: Table) -> Figure:
     for ax, (member, score) in zip(axes, cases, strict=True):
         for name in classes:
             rows = table[(table["member"] == member) & (table["class"] == name)]
-            ax.plot(rows["fraction"], rows[score], markersize=4, label=literal(f" {name}"), **look(name, classes))
+            ax.plot(rows["fraction"], rows[score], markersize=4, label=literal(name), **look(name, classes))
             spread = rows[score] - rows[f"{score}_std"], rows[score] + rows[f"{score}_std"]
             ax.fill_between(rows["fraction"], *spread, color=colour_of(name, classes), alpha=0.08, linewidth=0)
         ax.set(xlabel="share of the training stars", ylabel=score, title=member, ylim=(-0.03, 1.03))

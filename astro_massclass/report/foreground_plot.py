@@ -94,14 +94,14 @@ def _histograms(field: Any, galaxy: Any, fit: ForegroundFit, quantity: str) -> N
 
 
 def _members(ax: Any, table: Table, fit: ForegroundFit) -> None:
-    g, bp, rp = (read_quantity(table, astrometry_column(table, key), key) for key in ("g", "bp", "rp"))
-    if np.isfinite(g + bp + rp).any():
-        x, y = bp - rp, g
+    y, bp, rp, x = (read_quantity(table, astrometry_column(table, key), key) for key in ("g", "bp", "rp", "colour"))
+    x = np.where(np.isnan(x), bp - rp, x)
+    if np.isfinite(x + y).any():
         ax.set(title="E: Gaia's colour-magnitude diagram", xlabel="BP − RP (mag)", ylabel="G (mag)")
         ax.invert_yaxis()
     else:
         x, y = fit.astrometry.ratios.T[:2]
-        ax.set(title="E: motions, for lack of G, BP and RP", xlabel="pmra / error", ylabel="pmdec / error")
+        ax.set(title="E: motions, for lack of G or BP − RP", xlabel="pmra / error", ylabel="pmdec / error")
         ax.set(xlim=EDGES[[0, -1]], ylim=EDGES[[0, -1]])
     is_foreground = fit.astrometry.foreground(fit.limits).filled(False)
     for rows, colour, word in (

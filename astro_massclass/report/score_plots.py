@@ -71,7 +71,7 @@ def _scores(ax: Any, result: Evaluation, member: str | None) -> None:
 
 def _precision_recall(ax: Any, result: Evaluation, member: str | None) -> None:
     for name, curve in result.precision_recall(member).items():
-        label = literal(f" {name} ({curve.meta['area']:.2f})")
+        label = literal(f"{name} ({curve.meta['area']:.2f})")
         ax.plot(
             curve["recall"],
             curve["precision"],

@@ -56,7 +56,7 @@ def draw_star(result: Classified, row: int) -> Any:
         template = np.array(result.model.card["templates"][name], float)
         gaps = (mag - template[:, 1])[np.isfinite(mag - template[:, 1])]
         low, middle, high = (template + (np.median(gaps) if len(gaps) else np.nan)).T
-        left.plot(places, middle, markersize=5, linewidth=1.2, label=literal(f" {name}"), **look(name, result.classes))
+        left.plot(places, middle, markersize=5, linewidth=1.2, label=literal(name), **look(name, result.classes))
         left.fill_between(places, low, high, color=colour_of(name, result.classes), alpha=0.15, linewidth=0)
     left.errorbar(
         places, mag, np.nan_to_num(err), fmt="o", color="black", markerfacecolor="white", label="this star", zorder=5

@@ -38,8 +38,8 @@ def look(name: str, classes: Sequence[str]) -> dict[str, Any]:
 
 
 def literal(text: Any) -> str:
-    """Keep matplotlib from reading a user's text as a formula."""
-    return str(text).replace("$", r"\$")
+    """Keep matplotlib from reading a user's text as a formula, or hiding it from a legend."""
+    return str(text).replace("$", r"\$").replace("_", " _", str(text).startswith("_"))
 
 
 def panels(

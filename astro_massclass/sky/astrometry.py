@@ -32,6 +32,7 @@ _NAMES = {
     "g": r"phot_g_mean_mag|g_?mag_?gaia|gaia_?g(_?mag)?",
     "bp": r"phot_bp_mean_mag|bp_?mag",
     "rp": r"phot_rp_mean_mag|rp_?mag",
+    "colour": r"bp_rp",
     "epoch": r"ref_epoch",
 }
 _UNITS = {"pmra": u.mas / u.yr, "pmdec": u.mas / u.yr, "parallax": u.mas, "noise": u.mas}

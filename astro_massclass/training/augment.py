@@ -13,6 +13,7 @@ from ..photometry.bands import MIN_BANDS, Floats, Ints, Photometry
 _NOISY, _VERY_NOISY, _WITHOUT_DISTANCE, _FROM_ELSEWHERE = 0.45, 0.05, 0.5, 0.4
 # Scatter of a distance modulus, in magnitudes.
 _DISTANCE_ERROR = 0.2
+_BEYOND_LIMIT = 2.0
 
 
 def blended(stars: Photometry, y: Ints, rows: Ints, reach: float, rng: np.random.Generator) -> Photometry:
@@ -40,6 +41,12 @@ def enrich(copies: Photometry, y: Ints, examples: Mapping[int, Floats], rng: np.
         for k in range(1, new.shape[1]):
             new[:, k] = np.where(np.isnan(new[:, k]), new[:, k - 1] + own[:, k] - own[:, k - 1], new[:, k])
         copies.mag[rows] = new
+
+
+def dim(copies: Photometry, to_limit: Floats, share: float, rng: np.random.Generator) -> None:
+    """Make a share of the copies less luminous, by `to_limit` magnitudes and up to `_BEYOND_LIMIT` more."""
+    rows = rng.random(len(copies)) < share
+    copies.distmod[rows] -= to_limit[rows] + rng.uniform(0, _BEYOND_LIMIT, rows.sum())
 
 
 def degrade(

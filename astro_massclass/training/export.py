@@ -11,7 +11,7 @@ from ..models.predictor import Arrays
 
 def perceptron_arrays(mlp: Any, prefix: str) -> Arrays:
     """Export an ``MLPClassifier``."""
-    arrays = {}
+    arrays: Arrays = {}
     for layer, (weights, offsets) in enumerate(zip(mlp.coefs_, mlp.intercepts_, strict=True)):
         arrays |= {f"{prefix}.w{layer}": weights.astype(float), f"{prefix}.b{layer}": offsets.astype(float)}
     return arrays

@@ -116,10 +116,10 @@ def joined(parts: Sequence[Evaluation], method: str) -> Evaluation:
         method=method,
         fold=np.concatenate([np.full(len(part.rows), k) for k, part in enumerate(parts)]),
         members={name: np.concatenate([part.members[name] for part in parts]) for name in parts[0].members},
-        **{
-            key: np.concatenate([getattr(part, key) for part in parts])
-            for key in ("rows", "truth", "probabilities", "reliable")
-        },
+        rows=np.concatenate([part.rows for part in parts]),
+        truth=np.concatenate([part.truth for part in parts]),
+        probabilities=np.concatenate([part.probabilities for part in parts]),
+        reliable=np.concatenate([part.reliable for part in parts]),
     )
 
 

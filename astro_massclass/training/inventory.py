@@ -50,5 +50,5 @@ def correlations(sample: Sample) -> Table:
     """Correlate the bands and the stellar parameters, over the stars that have them all."""
     x = np.column_stack([sample.stars.mag, sample.stars.parameters])
     names = [*(band.label for band in sample.bands), *sample.parameters]
-    matrix = np.corrcoef(x[np.isfinite(x).all(axis=1)].T)
+    matrix = np.asarray(np.corrcoef(x[np.isfinite(x).all(axis=1)].T))
     return rounded(Table([names, *matrix], names=["input", *names]), experiment="correlations")

@@ -16,7 +16,7 @@ from ..models.network import Network
 from ..models.predictor import Arrays
 from ..photometry.bands import MIN_BANDS, Floats, Ints, Photometry
 from ..progress import progress_bar
-from .augment import blended, degrade, enrich
+from .augment import blended, degrade, dim, enrich
 from .base import PhotometricClassifier, require_stars
 from .domain import describe_domain
 from .export import perceptron_arrays
@@ -48,6 +48,9 @@ class NetworkClassifier(PhotometricClassifier):
         From 0 to 1: how far rare classes are oversampled. The networks are corrected back to the true shares.
     absolute
         Whether brightness is an absolute magnitude (which needs a distance) or an apparent one.
+    faint
+        The share of copies that are moved to beyond the faintest star of their class. Spectroscopy stops at a
+        different luminosity for each class; the stars don't.
     fade
         Luminosity loses its weight between these percentiles of the training stars, counted from the brightest.
     optional_bands
@@ -59,11 +62,11 @@ class NetworkClassifier(PhotometricClassifier):
     def __init__(
         self,
         *,
-        hidden_layer_sizes: tuple[int, ...] = (48, 32),
+        hidden_layer_sizes: tuple[int, ...] = (64, 32),
         alpha: float = 0.1,
         batch_size: int = 256,
-        n_networks: int = 4,
-        n_rounds: int = 14,
+        n_networks: int = 1,
+        n_rounds: int = 36,
         n_copies: int = 50_000,
         blend: float = 0.5,
         jitter: float = 0.02,
@@ -71,7 +74,8 @@ class NetworkClassifier(PhotometricClassifier):
         relabel: float = 0.5,
         flatten: float = 0.0,
         absolute: bool = True,
-        fade: tuple[float, float] = (90, 96),
+        faint: float = 0.15,
+        fade: tuple[float, float] = (96, 99.5),
         optional_bands: tuple[int, ...] = (),
         examples: Mapping[Any, Floats] | None = None,
         verbose: bool = False,
@@ -90,6 +94,7 @@ class NetworkClassifier(PhotometricClassifier):
         self.relabel = relabel
         self.flatten = flatten
         self.absolute = absolute
+        self.faint = faint
         self.fade = fade
         self.optional_bands = optional_bands
         self.examples = examples
@@ -142,6 +147,9 @@ class NetworkClassifier(PhotometricClassifier):
                 shares = teacher.predict_proba(self._seen_by_teacher(copies[-taught:])).cumsum(axis=1)
                 labels[-taught:] = (shares[:, :-1] < rng.random((taught, 1))).sum(axis=1)
             enrich(copies, labels, examples, rng)
+            if self.absolute and self._uses_brightness:
+                luminosity = network.brightness(network.filled(copies.mag), copies.distmod)[:, 0]
+                dim(copies, self.domain_["brightness.faintest"][labels] - luminosity, self.faint, rng)
             degrade(
                 copies,
                 self.domain_["error.typical"],

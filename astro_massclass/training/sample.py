@@ -109,7 +109,9 @@ def read_sample(
     bands, parameters = _bands(table, recipe, columns), pattern_parameters(pattern)
     if recipe.takes_missing_bands:
         present = np.isfinite(extract(table, bands, require_bands(table, bands, columns)).mag[y >= 0]).any(axis=0)
-        bands = tuple(band for band, is_there in zip(bands, present, strict=True) if is_there or not (y >= 0).any())
+        bands = tuple(
+            band for band, is_there in zip(bands, np.asarray(present), strict=True) if is_there or not (y >= 0).any()
+        )
     reading = read_stars(
         table, bands, parameters, use_registry=recipe.uses_distance, columns=columns, distance=distance, ebv=ebv
     )
@@ -131,7 +133,7 @@ def read_sample(
         name: extract(extra, bands, require_bands(extra, bands, None)) for name, extra in (enrich or {}).items()
     }
     left_out, counts = np.unique(texts(table[column_named(table, label, "label")])[y < 0], return_counts=True)
-    about = {
+    about: dict[str, Any] = {
         "label": label,
         "columns": describe(reading.found),
         "rows_in_table": len(table),

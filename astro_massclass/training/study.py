@@ -204,7 +204,7 @@ class Study:
 
 
 def _accuracy(result: Evaluation) -> dict[str, float]:
-    columns = {}
+    columns: dict[str, float] = {}
     for member in (None, *result.members):
         scores = result.scores(member)
         columns |= {member or "accuracy": scores["accuracy"], f"{member or 'accuracy'}_std": scores["accuracy_std"]}

@@ -46,6 +46,8 @@ def to_array(column: Any) -> Any:
     """Turn a column into an Arrow array, with nulls where it is masked."""
     values, mask = plain(column)
     flat = np.ascontiguousarray(values, values.dtype.newbyteorder("=")).ravel()
+    if flat.dtype.kind == "S" and (flat.view(np.uint8) > 127).any():
+        flat = np.char.decode(flat, "utf-8", "backslashreplace")
     array = pa.array(
         flat, mask=mask.ravel() if mask.any() else None, type=pa.string() if flat.dtype.kind == "U" else None
     )

@@ -22,7 +22,7 @@ BLOCK = 2880
 
 def read_fits(path: Path) -> list[Source]:
     """Open each table extension of a FITS file."""
-    sources = []
+    sources: list[Source] = []
     with warnings.catch_warnings(action="ignore"), fits.open(path) as hdus:
         # TOPCAT's FITS-plus keeps a VOTable of metadata in the primary HDU.
         about = _fits_plus(hdus[0].data.tobytes()) if hdus[0].header.get("VOTMETA") else []
@@ -54,8 +54,36 @@ def _chunks(path: Path, header: fits.Header, start: int, about: Table | None) ->
             yield _table(part, file.read(part["NAXIS2"] * width + heap), about)
 
 
+def _widened(header: fits.Header, data: bytes) -> tuple[fits.Header, bytes]:
+    """Give a byte to each text column of width 0, as TOPCAT writes an empty one: astropy misplaces all that follow it."""
+    keys = [f"TFORM{k}" for k in range(1, header["TFIELDS"] + 1)]
+    if header["XTENSION"] != "BINTABLE" or "0A" not in (header[key] for key in keys):
+        return header, data
+    rows, width, at, places = header["NAXIS2"], header["NAXIS1"], 0, []
+    for k, key in enumerate(keys, 1):
+        if header[key] == "0A":
+            places.append(at)
+            header[key] = "1A"
+            header.pop(f"TDIM{k}", None)
+        else:
+            at += fits.Column("x", header[key]).dtype.itemsize
+    header["NAXIS1"] += len(places)
+    if "THEAP" in header:
+        header["THEAP"] += rows * len(places)
+    cells = np.frombuffer(data, np.uint8, rows * width).reshape(rows, width)
+    return header, np.insert(cells, places, 0, axis=1).tobytes() + data[rows * width :]
+
+
+def _end_at_nul(text: np.ndarray) -> None:
+    """Clear what follows the end of each string, which the standard leaves undefined."""
+    letters = text[..., None].view(np.uint8)
+    if ((letters[..., :-1] == 0) & (letters[..., 1:] != 0)).any():
+        letters[np.logical_or.accumulate(letters == 0, axis=-1)] = 0
+
+
 def _table(header: fits.Header, data: bytes, about: Table | None) -> Table:
     with warnings.catch_warnings(action="ignore"):
+        header, data = _widened(header, data)
         image = [
             fits.PrimaryHDU().header.tostring().encode(),
             header.tostring().encode(),
@@ -66,6 +94,9 @@ def _table(header: fits.Header, data: bytes, about: Table | None) -> Table:
             stored = np.asarray(hdus[1].data)
             nulls = {c.name: stored[c.name] == 0 for c in hdus[1].columns if re.fullmatch(r"\d*L", str(c.format))}
             table = Table.read(hdus[1], unit_parse_strict="silent")
+    for column in table.itercols():
+        if column.dtype.kind == "S":
+            _end_at_nul(np.asarray(column))
     for name, null in nulls.items():
         if null.any() and name in table.colnames:
             table[name] = MaskedColumn(table[name], mask=null)
