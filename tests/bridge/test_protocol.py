@@ -1,0 +1,243 @@
+"""The bridge on the pyvo hub and on the JSAMP hub."""
+
+import os
+import signal
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from astropy.table import Table
+
+import astro_massclass as mc
+from astro_massclass.bridge import inbox, outbox
+from astro_massclass.bridge.desktop import aladin_filter
+from astro_massclass.bridge.hub import samp_text
+
+from ..helpers import COMMAND, assert_same_answers, cells, eventually, free_port, serving
+from ..prerequisites import real
+from .peers import Peer, java_hub, program, python_hub
+
+
+@pytest.fixture(scope="class", params=[python_hub, java_hub])
+def hub(request):
+    with request.param():
+        yield
+
+
+@pytest.fixture
+def peer(hub):
+    with Peer() as peer:
+        yield peer
+
+
+@pytest.fixture
+def said():
+    return []
+
+
+@pytest.fixture
+def bridge(hub, said):
+    with mc.Bridge(fetch=False, say=said.append) as bridge:
+        yield bridge
+
+
+def error_of(response):
+    assert response["samp.status"] == "samp.error"
+    return response["samp.error"]["samp.errortxt"]
+
+
+class TestOnBothHubs:
+    @pytest.mark.parametrize(("mtype", "suffix"), [("table.load.votable", "vot"), ("table.load.fits", "fits")])
+    def test_a_table_comes_back_whole_with_classes_and_subsets(self, bridge, field, tmp_path, mtype, suffix):
+        with Peer(mtype) as peer:
+            assert peer.call(mtype, peer.message(field, tmp_path, "my stars", suffix))["samp.status"] == "samp.ok"
+            out = peer.table(0)
+        assert (peer.received[0]["name"], peer.received[0]["url"].rpartition(".")[2]) == (
+            "my stars (massclass)",
+            suffix,
+        )
+        assert_same_answers(out, mc.classify(field))
+        assert all(
+            (cells(out[c.name]), out[c.name].unit, out[c.name].description) == (cells(c), c.unit, c.description)
+            for c in field.itercols()
+        )
+        assert out.meta["MC_NOTE"] == field.meta["MC_NOTE"]
+        assert out["mc_is_RSG"].tolist() == [name == "RSG" for name in cells(out["mc_class"])]
+        assert_same_answers(bridge.wait(1, 5), out)
+
+    def test_params_and_letters_beyond_ascii(self, bridge, peer, field, tmp_path):
+        field["remarque é"] = "Bé α"
+        field.meta["votable"] = [
+            {"tag": "PARAM", "name": "épo", "value": "2.5", "datatype": "double", "unit": "yr", "text": "α"}
+        ]
+        message = peer.message(field, tmp_path)
+        peer.call("table.load.votable", {"url": message["url"]})
+        assert peer.table(0)["remarque é"][0] == "Bé α"
+        assert field.meta["votable"][0] in peer.table(0).meta["votable"]
+        assert peer.received[0]["name"].endswith(" e.vot (massclass)")
+        assert "remarque e, alpha" in error_of(peer.send(Table({"remarque é": [1], "α": [2]}), tmp_path))
+
+    def test_an_sdss_table_gets_sdss_classes(self, bridge, peer, tmp_path):
+        peer.send(Table(rows=[(21.9, 19.3, 17.9, 16.6, 15.9)], names=list("ugriz")), tmp_path)
+        assert peer.table(0)["mc_is_M"].tolist() == [True]
+
+    def test_failures_get_a_reply_and_a_message_and_the_next_table_works(
+        self, bridge, peer, said, field, tmp_path, monkeypatch
+    ):
+        monkeypatch.setattr(inbox, "MAX_BYTES", 10**6)
+        monkeypatch.setattr(inbox, "SILENCE", 0.3)
+        (tmp_path / "corrupt").write_text("<VOTABLE><RESOURCE>")
+        os.mkfifo(tmp_path / "pipe")
+        answers = {
+            "/large": lambda r: r.send(b"", Content_Length=10**7),
+            "/gone": lambda r: r.send(b"", 404),
+            "/slow": lambda r: r.rfile.read(),
+        }
+        with serving(lambda request: answers[request.path](request)) as server:
+            causes = {
+                (tmp_path / "corrupt").as_uri(): "Can't read", (tmp_path / "absent").as_uri(): "no file", (tmp_path / "pipe").as_uri(): "no file",
+                f"http://127.0.0.1:{free_port()}/t": "no answer", f"ftp://127.0.0.1:{free_port()}/t": "Only local", "": "Only local",
+                f"{server}/large": "limit", f"{server}/gone": "404", f"{server}/slow": "no answer",
+                peer.message(field["ra", "dec"], tmp_path)["url"]: "without --no-fetch",
+            }  # fmt: skip
+            for url, cause in causes.items():
+                assert cause in error_of(peer.call("table.load.votable", {"url": url}))
+                assert cause in said[-1]
+        assert peer.send(field, tmp_path)["samp.status"] == "samp.ok"
+        assert len(peer.table(0)) == len(field)
+
+    def test_twenty_at_once_with_a_client_that_never_replies(self, bridge, peer, field, tmp_path):
+        with Peer(replies=False), ThreadPoolExecutor(20) as pool:
+            messages = [peer.message(field[k : 2 * k + 1], tmp_path, str(k)) for k in range(20)]
+            list(pool.map(lambda message: peer.client.enotify_all("table.load.votable", **message), messages))
+            results = lambda: {r["name"].split()[0]: r["table"] for r in peer.received}  # noqa: E731
+            eventually(lambda: len(results()) == 20)
+        for k, table in results().items():
+            assert_same_answers(table, mc.classify(field[int(k) : 2 * int(k) + 1], quiet=True))
+
+    def test_a_table_that_waits_for_the_archives_holds_up_no_other(self, peer, field, tmp_path):
+        asked, release = threading.Event(), threading.Event()
+
+        def stall(request):
+            asked.set()
+            release.wait(60)
+            request.send(b"", 400)
+
+        with serving(stall) as url, mc.conf.set_temp("ps1_url", url), mc.Bridge(), ThreadPoolExecutor() as pool:
+            waiting = [pool.submit(peer.send, field["ra", "dec"], tmp_path) for _ in range(3)]
+            assert asked.wait(30)
+            assert peer.send(field, tmp_path)["samp.status"] == "samp.ok"
+            release.set()
+            assert all("Pan-STARRS" in error_of(reply.result()) for reply in waiting)
+
+    def test_no_loop_with_a_second_bridge_or_a_relay(self, bridge, peer, field, tmp_path):
+        with mc.Bridge() as second:
+            peer.client.enotify_all("table.load.votable", **peer.message(field, tmp_path))
+            result = peer.table(1)
+            same_id = peer.message(result[:9], tmp_path, peer.received[0]["table-id"])
+            for client in peer.ids():
+                for message in (same_id, {"url": peer.received[0]["url"]}, peer.message(result, tmp_path, "copy")):
+                    peer.client.call_and_wait(
+                        client, {"samp.mtype": "table.load.votable", "samp.params": message}, "30"
+                    )
+            assert len(bridge.results) == len(second.results) == 1
+        peer.send(result[:9], tmp_path, "a subset of the result")
+        assert len(peer.table(2)) == 9
+
+    def test_the_environment_is_not_served(self, bridge, peer):
+        assert "client.env.get" not in peer.client.get_subscriptions(peer.ids()[0])
+
+    def test_files_do_not_pile_up(self, bridge, peer, field, tmp_path, monkeypatch):
+        monkeypatch.setattr(outbox, "KEPT", 2)
+        folder = bridge._outbox.folder
+        for k in range(5):
+            peer.send(field[:3], tmp_path, "../../elsewhere")
+            peer.table(k)
+        eventually(lambda: len(list(folder.iterdir())) == 2)
+        assert all(
+            result["url"].startswith(folder.as_uri()) and "elsewhere" not in result["url"] for result in peer.received
+        )
+        monkeypatch.setattr(outbox, "PATIENCE", 0)
+        eventually(lambda: not list(folder.iterdir()))
+
+    def test_rows_selections_and_positions(self, peer, said, field, tmp_path):
+        with mc.Bridge(send_selections=True, say=said.append):
+            peer.send(field, tmp_path, "source")
+            out = peer.table(0)
+            peer.call("table.highlight.row", {"table-id": peer.received[0]["table-id"], "row": "4"})
+            assert f"row 5: {out['mc_class'][4]}," in said[-1]
+            assert f"{out['mc_class'][4]} {out['mc_prob'][4]:.2f}" in said[-1]
+            assert f"z {out['zmag'][4]:.2f}" in said[-1]
+            peer.call("coord.pointAt.sky", {"ra": str(out["ra"][7]), "dec": str(out["dec"][7] + 0.3 / 3600)})
+            assert said[-1].startswith("Nearest classified source, 0.3 arcsec away: 'source (massclass)', row 8")
+            peer.call("table.select.rowList", {"table-id": "source", "row-list": ["9", "2", "99999"]})
+            assert said[-1].startswith("2 sources selected")
+            assert peer.table(1)["id"].tolist() == [3, 10]
+            assert "numbers" in error_of(peer.call("table.highlight.row", {"table-id": "source", "row": "-1"}))
+
+    def test_start_up_settings(self, peer, field, tmp_path):
+        options = {"model": "massive", "columns": {"r": "red"}, "distance": "2Mpc", "priors": "uniform"}
+        with mc.Bridge(**options):
+            peer.send(field, tmp_path)
+            field.rename_columns(["rmag", "e_rmag"], ["red", "e_red"])
+            peer.send(field, tmp_path)
+            for k in range(2):
+                assert_same_answers(peer.table(k), mc.classify(field, **options))
+
+    def test_what_aladin_sends(self, bridge, peer):
+        for name in ("selection_ccat", "sexagesimal", "csv200"):
+            peer.call(
+                "table.load.votable",
+                {
+                    "url": real(f"samp/aladin_broadcast_{name}.vot")
+                    .resolve()
+                    .as_uri()
+                    .replace("file://", "file://localhost")
+                },
+            )
+        peer.table(3)
+        first, second, sexagesimal, plane = bridge.results
+        assert len(first) == len(second) == 3
+        assert (sexagesimal["mc_ra"].meta["ucd"], sexagesimal["mc_ra"][0]) == (
+            "pos.eq.ra;meta.main",
+            pytest.approx(152.762458),
+        )
+        assert plane["Dec"].meta["ucd"] == "pos.eq.dec;meta.main"
+        assert (plane["Gaia_DR3_id"].dtype, plane["Gaia_DR3_id"].mask.sum()) == (np.int64, 185)
+
+    def test_send_from_python(self, bridge, peer, field):
+        assert sorted(field.massclass.send("α field")) == ["massclass", "peer"]
+        peer.table(1)
+        assert sorted(result["name"] for result in peer.received) == ["alpha field", "alpha field (massclass)"]
+        assert bridge.wait().massclass.send() == ["peer"]
+
+
+@pytest.mark.parametrize("start_hub", [python_hub, java_hub])
+def test_it_waits_for_a_hub_survives_its_death_and_leaves_cleanly(start_hub, field, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    with pytest.raises(mc.MassclassError, match="No SAMP hub"):
+        field.massclass.send()
+    with program(*COMMAND, "samp", stdout=subprocess.PIPE, text=True) as process:
+        assert "Waiting" in process.stdout.readline()
+        for is_last in (False, True):
+            with start_hub(), Peer() as peer:
+                peer.send(field, tmp_path)
+                assert len(peer.table(0)) == len(field)
+                assert "client.env.get" not in peer.client.get_subscriptions(peer.ids()[0])
+                if is_last:
+                    assert list(scratch.glob("massclass-*/*"))
+                    process.send_signal(signal.SIGINT)
+                    assert process.wait(30) == 0
+                    assert peer.ids() == []
+    assert not list(scratch.glob("massclass-*"))
+
+
+def test_text_for_the_java_hub():
+    assert samp_text("Bé Δα µm\n星") == "Be Deltaalpha mum ?"
+
+
+def test_a_class_name_never_becomes_script():
+    assert "quit" not in aladin_filter(["RSG", 'x"}\nquit'])

@@ -1,0 +1,101 @@
+import pytest
+
+import astro_massclass as mc
+
+from ..helpers import assert_same_answers, run
+
+QUICK = "--set", "n_rounds=2", "--set", "n_copies=2000"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_a_table(field, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mc.write_table(field, "in.csv")
+
+
+def test_demo(tmp_path, capsys):
+    assert run("demo") == 0
+    printed = capsys.readouterr().out
+    assert "simulated" in printed
+    assert "RSG" in printed
+    assert (tmp_path / "massclass-demo.png").read_bytes().startswith(b"\x89PNG")
+    assert "simulated" in mc.read_table("massclass-demo.vot").meta["MC_NOTE"]
+    assert run("demo") == 1
+
+
+def test_classify_takes_the_options_of_python(field):
+    options = (
+        "--model",
+        "massive",
+        "--distance",
+        "1.41Mpc",
+        "--ebv",
+        "0.2",
+        "--priors",
+        "WR=0.2,GAL=0.1",
+        "--column",
+        "r_err=e_gmag",
+    )
+    assert run("classify", "in.csv", "-o", "out.fits", *options) == 0
+    expected = mc.classify(field, "massive", {"r_err": "e_gmag"}, "1.41Mpc", 0.2, {"WR": 0.2, "GAL": 0.1})
+    assert_same_answers(mc.read_table("out.fits"), expected)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("classify absent.csv -o out.csv", "absent.csv"),
+        ("classify in.csv -o in.csv", "--overwrite"),
+        ("classify in.csv -o out.xls", "format"),
+        ("classify in.csv -o no/out.csv", "folder"),
+        ("classify in.csv -o out.csv --model best", "bundled"),
+        ("classify in.csv -o out.csv --model in.csv", "not an astro_massclass model"),
+        ("classify in.csv -o out.csv --column r=red", "no column 'red'"),
+        ("classify in.csv -o out.csv --distance 1.41", "unit"),
+        ("classify in.csv -o out.csv --fetch --model sdss", "doesn't read"),
+        ("classify in.csv -o out.csv --ps1 in.csv", "--fetch"),
+        ("classify in.csv -o out.csv --config colour=red", "no setting"),
+        ("classify in.csv -o out.csv --config timeout=soon", "timeout"),
+        ("galaxy M33 -o out.csv --radius 5", "unit"),
+        ("galaxy M33 -o out.csv --radius 40deg", "3 degrees"),
+        ("galaxy M33 -o out.csv --priors AGB=1", "priors"),
+        ("train in.csv --label type -o m", "no column 'type'"),
+        ("train in.csv --label id -o m", "limit"),
+        ("train in.csv --label simulated_as -o m --recipe best", "no recipe"),
+        ("train in.csv --label simulated_as -o m --set alpha=high", "alpha"),
+        ("train in.csv --label simulated_as -o m --set seed=1", "seed"),
+        ("train in.csv --label simulated_as -o m --seed -1", "seed"),
+        ("train in.csv --label simulated_as -o in.csv --overwrite", "is the input"),
+        ("evaluate in.csv --label simulated_as --folds 1", "folds"),
+        ("evaluate in.csv --label simulated_as --jobs 0", "jobs"),
+        ("evaluate in.csv --label simulated_as --model massive --experiment all", "need training"),
+        ("targets in.csv -o out.csv --max-mag 20 --band K", "no band 'K'"),
+        ("samp --model best", "bundled"),
+        ("samp --distance 1.41", "unit"),
+        ("samp --priors AGB=0.1", "priors"),
+        ("samp --column k=K", "not a band"),
+    ],
+)
+def test_a_mistake_gives_one_message_and_no_file(command, cause, tmp_path, capsys):
+    assert run(*command.split()) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_train_then_classify_and_score(capsys):
+    assert run("train", "in.csv", "--label", "simulated_as", "--credit", "simulated", "-o", "my.mcmodel", *QUICK) == 0
+    assert mc.load_model("my.mcmodel").card["settings"]["n_rounds"] == 2
+    assert run("classify", "in.csv", "--model", "my.mcmodel", "-o", "out.vot") == 0
+    assert mc.read_table("out.vot").meta["MC_MODEL"] == "my.mcmodel"
+    assert run("evaluate", "in.csv", "--label", "simulated_as", "--model", "my.mcmodel") == 0
+    assert "log_loss" in capsys.readouterr().out
+
+
+def test_evaluate_with_a_grid_and_an_experiment(tmp_path, capsys):
+    options = (
+        "--folds 2 --repeats 1 --jobs 1 --grid hidden_layer_sizes=(8,),(8,8) --experiment missing-data -o page.html"
+    )
+    assert run("evaluate", "in.csv", "--label", "simulated_as", *options.split(), *QUICK) == 0
+    assert "--set 'hidden_layer_sizes=(8," in capsys.readouterr().out
+    assert "Missing data" in (tmp_path / "page.html").read_text()

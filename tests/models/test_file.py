@@ -1,0 +1,68 @@
+import io
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+
+import astro_massclass as mc
+from astro_massclass.models.load import BUNDLED, BUNDLED_FOLDER
+
+from ..helpers import assert_same_answers
+
+ORIGINAL = BUNDLED_FOLDER / "massive-paper.mcmodel"
+
+
+def altered(tmp_path, name, change):
+    with zipfile.ZipFile(ORIGINAL) as old, zipfile.ZipFile(tmp_path / "m", "w") as new:
+        for member in old.namelist():
+            new.writestr(member, change(old.read(member)) if member == name else old.read(member))
+    return tmp_path / "m"
+
+
+def npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def test_a_saved_model_is_the_same(field, tmp_path):
+    model = mc.load_model("massive")
+    model.save(tmp_path / "m")
+    assert mc.load_model(tmp_path / "m").card == model.card
+    assert_same_answers(mc.classify(field, tmp_path / "m"), mc.classify(field, pickle.loads(pickle.dumps(model))), 0)
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_bundled_model_has_its_credit_and_scores(name):
+    card = mc.load_model(name).card
+    assert (card["format_version"], card["recipe"]) == (1, name)
+    assert "github.com" in card["training"]["credit"]
+    assert 0.8 < card["scores"]["accuracy"] < 0.9
+    assert (BUNDLED_FOLDER / f"{name}.mcmodel").stat().st_size < 5e6
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(ORIGINAL.read_bytes()[:5000], "truncated"), (pickle.dumps([1]), "not an astro_massclass"), (b"", "not an")],
+    ids=range(3),
+)
+def test_truncated_and_foreign_files(tmp_path, content, cause):
+    (tmp_path / "m").write_bytes(content)
+    with pytest.raises(mc.ModelFileError, match=cause):
+        mc.load_model(tmp_path / "m")
+
+
+@pytest.mark.parametrize(
+    ("member", "change", "cause"),
+    [
+        ("card.json", lambda old: json.dumps(json.loads(old) | {"format_version": 99}), "newer.*Upgrade"),
+        ("card.json", lambda old: "{}", "not an astro_massclass"),
+        ("svc.w.npy", lambda old: npy(np.array([{}], object)), "damaged.*pickle"),
+        ("svc.w.npy", lambda old: npy(np.ones(2)), "damaged"),
+        ("forest.children.npy", lambda old: npy(np.zeros((9, 2), int)), "loops"),
+    ],
+)
+def test_newer_and_altered_files(tmp_path, member, change, cause):
+    with pytest.raises(mc.ModelFileError, match=cause):
+        mc.load_model(altered(tmp_path, member, change))

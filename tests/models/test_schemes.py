@@ -1,0 +1,57 @@
+import collections
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import astro_massclass as mc
+from astro_massclass.models.schemes import MASSIVE_CLASSES, SDSS_CLASSES, paper_class_from_sdss_subclass
+
+from ..prerequisites import real
+
+TYPES = {
+    "BSG": ["B2Ib-B5I", "O7.5 III((f))", "A9I/F0I", "OB", "mid-late O", "B0.5 Ia+Neb", "ON9.7 Ia+", "bsg"],
+    "YSG": ["F8-G0 I", "G", "YSG"],
+    "RSG": ["K1-3 I", "M2.5 I", "K5-M0 I"],
+    "BeBR": ["sgB[e]", "B[e]"],
+    "LBV": ["LBV"],
+    "WR": ["WN7+Neb", "WC4+O6", "O6+WN3", "Ofpe/WN9"],
+    "GAL": ["QSO", "AGN", "Galaxy"],
+    None: ["cLBV", "AGB", "HII", "", None, 3.5, "Star", "B2:", "WN7:+Neb"],
+}
+
+
+@pytest.mark.parametrize(("expected", "text"), [(name, text) for name, texts in TYPES.items() for text in texts])
+def test_spectral_types(expected, text):
+    assert mc.class_from_spectral_type(text) == expected
+
+
+def test_the_lmc_catalogue_is_nearly_all_understood():
+    table = mc.read_table(real("massive/lmc_bonanos2009/table3.dat"))
+    counts = collections.Counter(map(mc.class_from_spectral_type, table["SpType"]))
+    assert counts[None] < 0.08 * len(table)
+    assert set(counts) == {*MASSIVE_CLASSES, None} - {"GAL"}
+
+
+@pytest.mark.parametrize(
+    ("text", "ours", "papers"),
+    [
+        ("CalciumWD", "WD", None), ("CarbonWD", "WD", "C"), ("WDmagnetic", "WD", None), ("Carbon_lines", "C", "C"),
+        ("CV", "CV", "C"), ("sdF3 (140283)", "F", "F"), ("OB", "O", None), ("A0p", "A", "A"), ("L5.5", "L", None),
+        ("M2V", "M", "M"), ("BROADLINE", None, None), ("STARFORMING", None, None), ("AGN", None, None),
+    ],
+)  # fmt: skip
+def test_sdss_subclasses(text, ours, papers):
+    assert (mc.class_from_sdss_subclass(text), paper_class_from_sdss_subclass(text)) == (ours, papers)
+
+
+def test_every_sdss_spelling_has_a_class():
+    spellings = mc.read_table(real("sdss/subclass_spellings.csv"))["subclass"].tolist()
+    assert len(spellings) == 167
+    assert [text for text in spellings if mc.class_from_sdss_subclass(text) not in SDSS_CLASSES] == []
+
+
+@given(st.text("OBAFGKMWNCcLV[e]:?+-/() I0123456789.", max_size=12))
+def test_any_text_is_a_class_or_none(text):
+    assert mc.class_from_spectral_type(text) in (*MASSIVE_CLASSES, None)
+    assert mc.class_from_sdss_subclass(text) in (*SDSS_CLASSES, None)

@@ -1,0 +1,94 @@
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.coordinates import SkyCoord
+from astropy.table import QTable, Table
+from hypothesis import given
+from hypothesis import strategies as st
+
+import astro_massclass as mc
+from astro_massclass.sky.geometry import moved
+from astro_massclass.sky.match import match
+from astro_massclass.sky.positions import find_positions, parse_position
+from astro_massclass.sky.registry import GALAXIES, galaxy_named
+
+from ..prerequisites import real
+
+CENTRES = st.sampled_from([(0.0, -15.0), (359.9999, -32.0), (123.0, 89.9995), (10.0, -90.0), (152.0, 4.0)])
+
+
+def east_of(arcsec):
+    return np.array(arcsec) / 3600 % 360, np.zeros(len(arcsec))
+
+
+@given(CENTRES, st.integers(0, 1000))
+def test_matching_agrees_with_brute_force(centre, seed):
+    rng = np.random.default_rng(seed)
+    one, other = (moved(*centre, *rng.uniform(-8, 8, (2, 40)) / 3600) for _ in range(2))
+    apart = SkyCoord(*one, unit="deg")[:, None].separation(SkyCoord(*other, unit="deg")).arcsec
+    near = apart <= 1
+    single = (near.sum(axis=1) == 1) & (near.sum(axis=0)[near.argmax(axis=1)] == 1)
+    found = match(one, other)
+    assert found.rows.tolist() == np.where(single, near.argmax(axis=1), -1).tolist()
+    assert found.ambiguous.tolist() == (near.any(axis=1) & ~single).tolist()
+    np.testing.assert_allclose(found.separation[single], apart.min(axis=1)[single], atol=1e-6)
+
+
+def test_a_position_listed_twice_and_a_missing_one():
+    found = match(east_of([5, 5, np.nan]), east_of([np.nan, 5.2]))
+    assert (found.rows.tolist(), found.ambiguous.any()) == ([1, 1, -1], False)
+    assert match(east_of([1]), east_of([]), east_of([])).rows.tolist() == [-1]
+
+
+def test_a_fast_star_is_found_along_its_track():
+    assert match(east_of([-3, 9]), east_of([4])).rows.tolist() == [-1, -1]
+    assert match(east_of([-3, 9]), east_of([4]), earlier=east_of([-6])).rows.tolist() == [0, -1]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        Table({"RAJ2000": ["10 11 00.0"], "DEJ2000": ["-00 30 00"]}),
+        Table({"ra": ["10h11m00s"], "dec": ["-00d30m00s"]}),
+        Table({"RA": ["10:11:00"], "Dec": ["−00:30:00.0"]}),
+        Table({"raMean": [152.75], "decMean": [-0.5], "pmra": [3.0]}),
+        QTable({"ra": [152.75 / 15] * u.hourangle, "dec": [-30] * u.arcmin}),
+        Table({"where": SkyCoord([152.75], [-0.5], unit="deg").galactic}),
+    ],
+)
+def test_positions_in_any_form(table):
+    np.testing.assert_allclose(find_positions(table), [[152.75], [-0.5]])
+
+
+def test_a_centre_as_text():
+    assert (
+        parse_position("152.75 -0.5")
+        == parse_position("152.75, -0.5")
+        == pytest.approx(parse_position("10 11 00 -00 30 00"))
+    )
+    assert parse_position("NGC 300") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [("m 33", "M33"), ("NGC0598", "M33"), ("Messier 31", "M31"), ("sextans_a", "Sextans A"), ("IC10", "IC 10")],
+)
+def test_galaxy_spellings(text, name):
+    assert galaxy_named(text).name == name
+
+
+def test_the_registry_holds_the_published_facts():
+    rows = [row for row in mc.read_table(real("fields/galaxies.csv")) if row[0] not in ("M32", "M110")]
+    assert len(rows) == len(GALAXIES) == 26
+    for row in rows:
+        galaxy = galaxy_named(row[0])
+        assert (galaxy.ra, galaxy.dec, galaxy.mpc) == pytest.approx(
+            (row["ra_deg"], row["dec_deg"], row["distance_mpc"]), abs=0.01
+        )
+
+
+def test_an_ellipse_is_turned_from_north_through_east():
+    centre = SkyCoord(0.01, 60, unit="deg")
+    points = centre.directional_offset_by([30, 120, 210, 30] * u.deg, [9, 9, 9, 11] * u.arcmin)
+    ellipse = mc.Ellipse(centre, 10 * u.arcmin, 5 * u.arcmin, 30 * u.deg)
+    assert ellipse.contains(points.ra.deg, points.dec.deg).tolist() == [True, False, True, False]
