@@ -80,7 +80,7 @@ def test_any_numbers_give_an_answer_or_a_flag(values):
 
 
 def test_an_empty_band_is_an_absent_one(field):
-    field["ymag"] = ""
+    field.replace_column("ymag", [""] * len(field))
     assert_same_answers(mc.classify(field), mc.classify(field[[name for name in field.colnames if "ymag" not in name]]))
 
 

@@ -27,7 +27,7 @@ from ..version import __version__
 from .desktop import aladin_filter
 from .hub import HUB_ERRORS, Connection, Handler, in_background
 from .inbox import local_copy
-from .outbox import Offer, Outbox
+from .outbox import PATIENCE, Offer, Outbox
 from .shelf import Result, Shelf
 from .work import Worker
 
@@ -51,6 +51,10 @@ def _is_bridge(about: dict[str, str]) -> bool:
 
 def _new_id() -> str:
     return _RESULT_ID + secrets.token_hex(8)
+
+
+def _stamp(result: Table) -> str:
+    return f"{len(result)} rows sent at {time.time():.0f}"
 
 
 class Bridge:
@@ -87,6 +91,7 @@ class Bridge:
     ) -> None:
         model = model if model == "auto" else resolve_model(model, Table(), None)
         self._worker = Worker(model, columns, {"distance": distance, "ebv": ebv, "priors": priors}, fetch)
+        self._worker.check()
         self._colour, self._send_selections = colour, send_selections
         self._output = say or (lambda text: print(f"{text}\n", end="", flush=True))
         self._shelf, self._stopping = Shelf(), threading.Event()
@@ -210,7 +215,7 @@ class Bridge:
                 self._say(f"'{label}' is a result already, so it is left as it is.")
             else:
                 table_id = _new_id()
-                outcome.meta.update(name=f"{label} (massclass)", MC_SAMP=f"{table_id} {len(outcome)}")
+                outcome.meta.update(name=f"{label} (massclass)", MC_SAMP=_stamp(outcome))
                 results[table_id] = Result.of(
                     outcome.meta["name"], outcome, {table_id: 0} | dict.fromkeys(filter(None, (source_id, url)), start)
                 )
@@ -218,16 +223,19 @@ class Bridge:
         self._shelf.add(list(results.values()))
         for table_id, result in results.items():
             offer = self._offer(result.table, result.name, table_id)
-            self._say(
-                f"'{result.name}', sent to {_recipients(offer)}. {provenance(result.table)}\n{Tally().add(result.table)}"
-            )
+            summary = f"{provenance(result.table)}\n{Tally().add(result.table)}"
+            self._say(f"'{result.name}', sent to {_recipients(offer)}. {summary}")
         if problems:
             raise MassclassError(" ".join(problems))
 
     @staticmethod
     def _is_echo(table: Table) -> bool:
-        """Say whether a table is a whole result that came back under another id, as from a client that relays."""
-        return "mc_class" in table.colnames and str(table.meta.get("MC_SAMP", "")).endswith(f" {len(table)}")
+        """Say whether a table is a whole, fresh result that came back under another id, as from a client that relays.
+
+        An older one was saved and opened again, and is classified with today's settings.
+        """
+        stamp = re.fullmatch(rf"{len(table)} rows sent at (\d+)", str(table.meta.get("MC_SAMP", "")))
+        return "mc_class" in table.colnames and stamp is not None and time.time() - int(stamp[1]) < PATIENCE
 
     def _offer(self, table: Table, name: str, table_id: str) -> Offer | None:
         if (connection := self._connection) is None:
@@ -262,9 +270,8 @@ class Bridge:
         last, self._last_shown = self._last_shown, (result, row, time.monotonic())
         # One click sends both the row and its position.
         if not lead or last[:2] != (result, row) or self._last_shown[2] - last[2] > 0.2:
-            self._say(
-                f"{lead}'{result.name}', row {row + 1}: {describe_star(result.table[row : row + 1], self._worker.model)}"
-            )
+            star = describe_star(result.table[row : row + 1], self._worker.model)
+            self._say(f"{lead}'{result.name}', row {row + 1}: {star}")
 
     def _on_selection(self, connection: Connection, parameters: Parameters) -> None:
         for result, rows in self._rows(parameters, parameters.get("row-list")):
@@ -272,7 +279,7 @@ class Bridge:
             self._say(f"{len(chosen):,} sources selected in '{result.name}':\n{Tally().add(chosen)}")
             if self._send_selections:
                 table_id, name = _new_id(), f"{len(chosen)} of {result.name}"
-                chosen.meta.update(name=name, MC_SAMP=f"{table_id} {len(chosen)}")
+                chosen.meta.update(name=name, MC_SAMP=_stamp(chosen))
                 self._shelf.add([Result.of(name, chosen, {table_id: 0})])
                 self._offer(chosen, name, table_id)
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from astropy.table import Table
 
 from ..archives.fetch import fetch_photometry
 from ..classify import classify, require_fetchable
 from ..errors import MassclassError, NoBandsError
-from ..models.load import ModelLike
+from ..models.load import ModelLike, resolve_model
 from ..models.model import Model
 from ..photometry.columns import Columns
 from ..sky.positions import find_positions
@@ -23,7 +25,7 @@ from .inbox import read_tables
 
 @dataclass
 class Worker:
-    """Holds the start-up settings. Tables take turns, two at a time, and those that wait for the archives stand aside."""
+    """Holds the start-up settings. Tables take turns, two at a time; those that wait for the archives stand aside."""
 
     model: ModelLike
     columns: Columns
@@ -31,6 +33,18 @@ class Worker:
     fetch: bool
     _turn: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
     _archives: threading.Lock = field(default_factory=threading.Lock)
+
+    def check(self) -> None:
+        """Refuse now the settings that no table could be classified with."""
+        columns, problems = dict(self.columns or {}), []
+        named = [value for value in self.options.values() if isinstance(value, str) and value[:1].isalpha()]
+        for name in ("massive", "sdss") if self.model == "auto" else (self.model,):
+            model = resolve_model(name, Table(), None)
+            given = {band.name: f"blank_{band.name}" for band in model.bands} | columns
+            blank = Table({column: [np.nan] for column in (*given.values(), *named)})
+            problems.append(self._attempt(partial(classify, quiet=True, **self.options), blank, model, given))
+        if all(isinstance(problem, MassclassError) for problem in problems):
+            raise problems[0]
 
     def outcomes(self, path: Path, say: Callable[[str], None]) -> list[tuple[Table, Table | MassclassError]]:
         """Return each table of a file with its result, or with the reason why it has none."""

@@ -87,6 +87,9 @@ def _add_sample(parser: ArgumentParser) -> None:
 
 
 def _settings(options: Namespace) -> dict[str, Any]:
+    for key, _ in options.set:
+        if key in {*vars(options), "columns"}:
+            raise MassclassError(f"{key} is no setting of a recipe, but has an option of its own. See --help.")
     return {key: shared.literal(value) for key, value in options.set}
 
 
@@ -107,9 +110,8 @@ def _train(options: Namespace) -> None:
         shared.read_input(options), options.label, options.recipe, credit=options.credit, **_arguments(options)
     )
     model.save(options.output, options.overwrite)
-    print(
-        f"Wrote {options.output}, trained on {model.card['training']['stars']:,} stars. 'massclass evaluate' measures the recipe."
-    )
+    stars = model.card["training"]["stars"]
+    print(f"Wrote {options.output}, trained on {stars:,} stars. 'massclass evaluate' measures the recipe.")
 
 
 def _evaluate(options: Namespace) -> None:

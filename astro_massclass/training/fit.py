@@ -59,6 +59,7 @@ def train(
     **settings
         Parameters of the recipe's `estimator`, such as ``pattern=7, balance="smote"`` for ``sdss-paper``.
     """
+    check_seed(seed)
     sample = read_sample(
         table, label, recipe_named(recipe), columns=columns, distance=distance, ebv=ebv, classes=classes, enrich=enrich,
         pattern=settings.get("pattern", 1),
@@ -73,10 +74,17 @@ def train(
 def summary(sample: Sample) -> str:
     """Say which stars and columns were taken."""
     counts = listed(f"{name} {n}" for name, n in zip(sample.classes, np.bincount(sample.y), strict=True))
+    left_out = listed(filter(None, sample.about["labels_left_out"]), 12)
     return (
         f"Recipe {sample.recipe.name}: {len(sample)} of {sample.about['rows_in_table']} rows ({counts}), with "
-        f"{sample.about['columns']}. Labels without a class: {listed(filter(None, sample.about['labels_left_out']), 12)}."
+        f"{sample.about['columns']}. Labels without a class: {left_out}."
     )
+
+
+def check_seed(seed: int) -> None:
+    """Refuse a seed that scikit-learn doesn't take."""
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+        raise MassclassError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
 
 
 def fit_estimator(sample: Sample, seed: int, settings: Mapping[str, Any], show_progress: bool = False) -> Any:

@@ -15,7 +15,7 @@ from ..models.model import Model, Priors
 from ..photometry.bands import Ints
 from ..progress import progress_bar
 from .base import require_stars
-from .fit import fit
+from .fit import check_seed, fit
 from .sample import Sample
 from .scores import Evaluation
 
@@ -32,6 +32,11 @@ class Plan:
     seed: int = 0
     jobs: int = -1
     quiet: bool = False
+
+    def __post_init__(self) -> None:
+        check_seed(self.seed)
+        if self.jobs == 0:
+            raise MassclassError("jobs must be a number of processes, or -1 for one on each core.")
 
     def __str__(self) -> str:
         return f"stratified {self.folds}-fold cross-validation, {self.repeats} x, seed {self.seed}"

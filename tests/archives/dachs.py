@@ -23,7 +23,7 @@ def _descriptor(schema, name, table):
         null = '<values nullLiteral="-1"/>' if column.dtype.kind == "i" else ""
         about = f'type="{_TYPES[column.dtype.kind]}" unit="{column.unit or ""}" ucd="{column.meta.get("ucd", "")}"'
         columns.append(f"<column name={quoteattr(key)} {about}>{null}</column>")
-        maps.append(f'<map key={quoteattr(column.name)} source="c{k}"/>')
+        maps.append(f'<map key={quoteattr(key)} source="c{k}"/>')
     return (
         f'<resource schema="{schema}" resdir="{name}"><meta name="description">Test data, not the real survey.</meta>'
         f'<table id="{name}" onDisk="True" adql="True">{"".join(columns)}</table>'

@@ -28,7 +28,7 @@ def test_spectral_types(expected, text):
 
 def test_the_lmc_catalogue_is_nearly_all_understood():
     table = mc.read_table(real("massive/lmc_bonanos2009/table3.dat"))
-    counts = collections.Counter(map(mc.class_from_spectral_type, table["SpType"]))
+    counts = collections.Counter(map(mc.class_from_spectral_type, table["Class"]))
     assert counts[None] < 0.08 * len(table)
     assert set(counts) == {*MASSIVE_CLASSES, None} - {"GAL"}
 

@@ -3,6 +3,7 @@ import subprocess
 
 import astropy.units as u
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
@@ -62,6 +63,9 @@ def test_astropy_reads_what_we_write_and_we_what_it_writes(awkward, tmp_path, su
     del awkward["flag"], awkward["note"]
     mc.write_table(awkward, tmp_path / f"ours.{suffix}")
     theirs = Table.read(tmp_path / f"ours.{suffix}", **({"use_names_over_ids": True} if suffix == "vot" else {}))
+    if suffix == "parquet":  # astropy turns Parquet's integers into floats if one is null
+        assert pq.read_table(tmp_path / "ours.parquet")["source_id"].to_pylist() == cells(awkward["source_id"])
+        theirs.replace_column("source_id", awkward["source_id"])
     assert contents(theirs) == contents(awkward)
     awkward.write(tmp_path / f"theirs.{suffix}", format={"vot": "votable", "ecsv": "ascii.ecsv"}.get(suffix, suffix))
     assert contents(mc.read_table(tmp_path / f"theirs.{suffix}")) == contents(awkward)
@@ -119,7 +123,7 @@ def test_a_late_cell_sets_the_type_of_the_whole_column(tmp_path):
 
 def test_formulas_are_written_as_text(tmp_path):
     mc.write_table(Table({"name": ["=cmd()", "@x", "-04:41:34"], "v": [-1.5, 2, 3]}), tmp_path / "t.csv")
-    assert (tmp_path / "t.csv").read_text().splitlines()[1:] == ["'=cmd(),-1.5", "'@x,2", "-04:41:34,3"]
+    assert (tmp_path / "t.csv").read_text().splitlines()[1:] == ['"\'=cmd()",-1.5', '"\'@x",2', "-04:41:34,3"]
 
 
 @pytest.mark.parametrize(

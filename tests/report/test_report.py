@@ -8,7 +8,7 @@ from matplotlib import pyplot
 
 import astro_massclass as mc
 
-from ..helpers import QUICK, run
+from ..helpers import QUICK, cells, run
 from ..prerequisites import need_isolation, need_programs
 
 MARKUP = "<script>document.title='ran'</script>$\\x$"
@@ -77,7 +77,7 @@ def test_the_cmd_shows_the_data_with_an_absolute_axis_if_the_distance_is_known(r
     rows = result[result["mc_reliable"] & (result["mc_class"] == "BSG")]
     rows = rows[~(rows["rmag"] + rows["[3.6]"] + rows["imag"]).mask]
     np.testing.assert_allclose(
-        drawn(figure)["BSG"].get_xydata(), np.column_stack([rows["rmag"] - rows["[3.6]"], rows["imag"]])
+        drawn(figure)["BSG"].get_xydata(), np.transpose([cells(rows["rmag"] - rows["[3.6]"]), cells(rows["imag"])])
     )
     assert "24.52" in figure.axes[0].child_axes[0].get_ylabel()
     assert not mc.classify(field).massclass.plot().axes[0].child_axes
@@ -103,7 +103,7 @@ def test_a_report_on_next_to_nothing(result, tmp_path, rows):
 def test_pages_show_in_chromium_with_users_text_as_text(field, tmp_path, command):
     need_programs("chromium")
     need_isolation()
-    field["id"] = MARKUP
+    field.replace_column("id", [MARKUP] * len(field))
     field["kind"] = np.where(field["simulated_as"] == "RSG", MARKUP, "other")
     model = mc.train(field, "kind", **QUICK)
     model.save(tmp_path / "m")

@@ -63,6 +63,8 @@ def test_a_seed_repeats_a_model(field, recipe):
 
 def test_the_paper_recipe_selects_the_papers_932_stars(m31_m33):
     published = mc.read_table(real("massive/m31_m33_colours.csv"))
+    published.sort("ID")
+    m31_m33.sort("ID")
     ours = mc.Study(m31_m33, "newCC", "massive-paper").colours()
     assert ours["class"].tolist() == published["SpT"].tolist()
     np.testing.assert_allclose(ours["r-i"], published["r-i"], atol=1e-3)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -11,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from astropy import units as u
-from astropy.table import MaskedColumn, Table, meta
+from astropy.table import Column, MaskedColumn, Table, meta
 
 from .arrow import flattened, rebatched, to_array, to_column
 from .limits import chunk_rows
@@ -26,11 +29,25 @@ def read_parquet(path: Path) -> Source:
     stored = (schema.metadata or {}).get(_HEADER)
     header = meta.get_header_from_yaml(stored.decode().split("\n")) if stored else {}
 
+    shapes = {
+        about["name"]: json.loads(shape[0])
+        for about in header.get("datatype", [])
+        if (shape := re.search(r"\[[\d,]+\]", about.get("subtype", "")))
+    }
+
+    def column(part: Any, name: str) -> Column:
+        kind = part[name].type
+        if name in shapes:  # Parquet itself has only lists of any length
+            while pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
+                kind = kind.value_type
+            kind = functools.reduce(pa.list_, reversed(shapes[name]), kind)
+        return to_column(part[name].cast(kind), name)
+
     def chunks() -> Iterator[Table]:
         rows = chunk_rows(len(schema))
         with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
             for part in rebatched(file.iter_batches(rows, use_threads=False), schema, rows):
-                yield _described(Table([to_column(part[name], name) for name in schema.names], copy=False), header)
+                yield _described(Table([column(part, name) for name in schema.names], copy=False), header)
 
     return Source("", pq.read_metadata(path).num_rows, chunks)
 

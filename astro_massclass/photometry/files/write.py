@@ -98,5 +98,6 @@ def _write(chunks: Iterable[Table], file: IO[bytes], kind: str) -> None:
             with warnings.catch_warnings(action="ignore"):
                 table.write(text, format=kind)
         except Exception as error:  # astropy's writers have no common error
-            raise TableFileError(f"This table doesn't fit the format {kind}: {error}. Write .fits or .vot.") from error
+            cause = " ".join(str(error).split()).rstrip(".")
+            raise TableFileError(f"This table doesn't fit the format {kind}: {cause}. Write .fits or .vot.") from error
         file.write(text.getvalue().encode())
