@@ -35,8 +35,8 @@ def cells(column):
     values, mask = plain(column)
     values = texts(column) if values.dtype.kind in "SUO" else values
     return [
-        None if np.all(gone) or value != value or value == "" else value
-        for value, gone in zip(values.tolist(), mask, strict=True)
+        None if gone or value != value or value == "" else value
+        for value, gone in zip(values.tolist(), mask.all(axis=tuple(range(1, mask.ndim))).tolist(), strict=True)
     ]
 
 

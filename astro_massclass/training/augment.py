@@ -10,9 +10,10 @@ from ..models.network import MAX_NOISE
 from ..photometry.bands import MIN_BANDS, Floats, Ints, Photometry
 
 # Shares of the copies.
-_NOISY, _VERY_NOISY, _WITHOUT_DISTANCE, _FROM_ELSEWHERE = 0.45, 0.05, 0.5, 0.4
+_NOISY, _VERY_NOISY, _WITHOUT_EXTRAS, _FROM_ELSEWHERE = 0.45, 0.05, 0.4, 0.4
 # Scatter of a distance modulus, in magnitudes.
-_DISTANCE_ERROR = 0.2
+_DISTANCE_ERROR = 0.1
+# How many magnitudes past the faintest star of its class a dimmed copy may lie.
 _BEYOND_LIMIT = 2.0
 
 
@@ -43,10 +44,15 @@ def enrich(copies: Photometry, y: Ints, examples: Mapping[int, Floats], rng: np.
         copies.mag[rows] = new
 
 
-def dim(copies: Photometry, to_limit: Floats, share: float, rng: np.random.Generator) -> None:
-    """Make a share of the copies less luminous, by `to_limit` magnitudes and up to `_BEYOND_LIMIT` more."""
-    rows = rng.random(len(copies)) < share
-    copies.distmod[rows] -= to_limit[rows] + rng.uniform(0, _BEYOND_LIMIT, rows.sum())
+def with_dimmed(
+    copies: Photometry, y: Ints, to_limit: Floats, chance: Floats, rng: np.random.Generator
+) -> tuple[Photometry, Ints]:
+    """Repeat each copy with its `chance`, less luminous by `to_limit` magnitudes and up to `_BEYOND_LIMIT` more."""
+    again = np.flatnonzero(np.isfinite(copies.distmod + to_limit) & (rng.random(len(y)) < chance))
+    rows = np.concatenate([np.arange(len(y)), again])
+    copies = copies[rows]
+    copies.distmod[len(y) :] -= to_limit[again] + rng.uniform(0, _BEYOND_LIMIT, len(again))
+    return copies, y[rows]
 
 
 def degrade(
@@ -65,7 +71,7 @@ def degrade(
     drop
         The share of copies that lose bands.
     optional
-        Bands that half of all copies lose besides.
+        Bands that many copies lose besides, as they do their distance.
     """
     n, n_bands = copies.mag.shape
     kind = rng.random((n, 1))
@@ -77,11 +83,11 @@ def degrade(
     noise *= (rng.random((n, n_bands)) < 0.5) | (rng.random((n, 1)) < 0.6)
     copies.mag[:] += rng.normal(size=(n, n_bands)) * np.hypot(noise, jitter)
     copies.err[:] = np.hypot(typical, noise)
-    copies.distmod[:] += np.where(rng.random(n) < _WITHOUT_DISTANCE, np.nan, rng.normal(0, _DISTANCE_ERROR, n))
+    copies.distmod[:] += np.where(rng.random(n) < _WITHOUT_EXTRAS, np.nan, rng.normal(0, _DISTANCE_ERROR, n))
 
     lost = np.where(rng.random(n) < drop, rng.integers(1, max(n_bands - MIN_BANDS, 1) + 1, n), 0)
     turn = rng.random((n, n_bands))
-    gone = rng.random((n, len(optional))) < 0.5
+    gone = rng.random((n, len(optional))) < _WITHOUT_EXTRAS
     turn[:, optional] -= gone
     lost = np.minimum(lost + gone.sum(axis=1), copies.n_bands - MIN_BANDS)
     turn[np.isnan(copies.mag)] = 2

@@ -42,7 +42,7 @@ def describe_domain(
         "brightness.bands": np.array([middle, max(n_bands - 2, middle)]),
         "brightness.absolute": np.array(absolute),
         "error.typical": np.array(
-            [np.percentile(e[e > 0], 75) if (e > 0).any() else _DEFAULT_ERROR for e in stars.err.T]
+            [np.percentile(e[e > 0], 92) if (e > 0).any() else _DEFAULT_ERROR for e in stars.err.T]
         ),
     }
     network = Network(arrays)

@@ -14,14 +14,16 @@ from threadpoolctl import threadpool_limits
 
 from ..models.network import Network
 from ..models.predictor import Arrays
-from ..photometry.bands import MIN_BANDS, Floats, Ints, Photometry
+from ..photometry.bands import MIN_BANDS, Bools, Floats, Ints, Photometry
 from ..progress import progress_bar
-from .augment import blended, degrade, dim, enrich
+from .augment import blended, degrade, enrich, with_dimmed
 from .base import PhotometricClassifier, require_stars
 from .domain import describe_domain
 from .export import perceptron_arrays
 
 _FIRST_RATE, _LAST_RATE = 3e-3, 2e-4
+# Faint sources mostly come with gaps or with noise above this, so other copies are dimmed less often, by this factor.
+_POOR_NOISE, _WELL_MEASURED = 0.1, 0.4
 
 
 class NetworkClassifier(PhotometricClassifier):
@@ -49,8 +51,8 @@ class NetworkClassifier(PhotometricClassifier):
     absolute
         Whether brightness is an absolute magnitude (which needs a distance) or an apparent one.
     faint
-        The share of copies that are moved to beyond the faintest star of their class. Spectroscopy stops at a
-        different luminosity for each class; the stars don't.
+        The chance that a copy of a common class is repeated beyond that class's faintest star. Spectroscopy stops
+        early for the common classes and goes deep for the rare ones; the stars don't stop there.
     fade
         Luminosity loses its weight between these percentiles of the training stars, counted from the brightest.
     optional_bands
@@ -63,7 +65,7 @@ class NetworkClassifier(PhotometricClassifier):
         self,
         *,
         hidden_layer_sizes: tuple[int, ...] = (64, 32),
-        alpha: float = 0.1,
+        alpha: float = 0.07,
         batch_size: int = 256,
         n_networks: int = 1,
         n_rounds: int = 36,
@@ -71,11 +73,11 @@ class NetworkClassifier(PhotometricClassifier):
         blend: float = 0.5,
         jitter: float = 0.02,
         drop: float = 0.5,
-        relabel: float = 0.5,
+        relabel: float = 0.65,
         flatten: float = 0.0,
         absolute: bool = True,
-        faint: float = 0.15,
-        fade: tuple[float, float] = (96, 99.5),
+        faint: float = 0.8,
+        fade: tuple[float, float] = (97, 99.5),
         optional_bands: tuple[int, ...] = (),
         examples: Mapping[Any, Floats] | None = None,
         verbose: bool = False,
@@ -126,11 +128,16 @@ class NetworkClassifier(PhotometricClassifier):
     def _uses_brightness(self) -> bool:
         return bool(np.isfinite(self.domain_["brightness.brightest"]))
 
+    def _is_poor(self, copies: Photometry) -> Bools:
+        has_gap = np.isnan(np.delete(copies.mag, list(self.optional_bands), axis=1)).any(axis=1)
+        return np.asarray(has_gap | (Network(self.domain_).excess_noise(copies).max(axis=1) > _POOR_NOISE))
+
     def _fit_network(
         self, stars: Photometry, y: Ints, teacher: Any, rng: np.random.Generator, bar: Any
     ) -> MLPClassifier:
         network = Network(self.domain_)
         boost = np.bincount(y) ** -float(self.flatten)
+        is_common = np.bincount(y) > len(y) / len(boost)
         examples = {
             list(self.classes_).index(name): mags
             for name, mags in (self.examples or {}).items()
@@ -147,9 +154,7 @@ class NetworkClassifier(PhotometricClassifier):
                 shares = teacher.predict_proba(self._seen_by_teacher(copies[-taught:])).cumsum(axis=1)
                 labels[-taught:] = (shares[:, :-1] < rng.random((taught, 1))).sum(axis=1)
             enrich(copies, labels, examples, rng)
-            if self.absolute and self._uses_brightness:
-                luminosity = network.brightness(network.filled(copies.mag), copies.distmod)[:, 0]
-                dim(copies, self.domain_["brightness.faintest"][labels] - luminosity, self.faint, rng)
+            luminosity = network.brightness(network.filled(copies.mag), copies.distmod)[:, 0]
             degrade(
                 copies,
                 self.domain_["error.typical"],
@@ -158,6 +163,10 @@ class NetworkClassifier(PhotometricClassifier):
                 optional=list(self.optional_bands),
                 rng=rng,
             )
+            if self.absolute and self._uses_brightness:
+                to_limit = self.domain_["brightness.faintest"][labels] - luminosity
+                chance = self.faint * is_common[labels] * np.where(self._is_poor(copies), 1, _WELL_MEASURED)
+                copies, labels = with_dimmed(copies, labels, to_limit, chance, rng)
             filled = network.filled(copies.mag)
             brightness = network.brightness(filled, copies.distmod)
             x = network.inputs(copies, filled, brightness, np.isfinite(brightness[:, 0]) * float(self._uses_brightness))

@@ -72,11 +72,16 @@ _SDSS_PAPER = schemes.SDSS_PAPER_CLASSES, schemes.paper_class_from_sdss_subclass
 _SDSS_SETTINGS = {
     "hidden_layer_sizes": (128, 128, 64),
     "alpha": 0.003,
-    "n_networks": 2,
+    "n_networks": 3,
     "n_rounds": 40,
     "n_copies": 100_000,
+    "blend": 0.0,
+    "jitter": 0.0,
+    "drop": 0.15,
+    "relabel": 0.0,
+    "flatten": 0.15,
+    "absolute": False,
 }
-_SDSS_SETTINGS |= {"blend": 0.0, "jitter": 0.0, "drop": 0.15, "relabel": 0.0, "flatten": 0.15, "absolute": False}
 
 RECIPES = {
     recipe.name: recipe

@@ -1,0 +1,131 @@
+"""Speed and memory. Large tables are real rows, repeated."""
+
+from __future__ import annotations
+
+import os
+import tracemalloc
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest import mock
+
+import numpy as np
+from astropy import units as u
+from astropy.coordinates import SkyCoord, search_around_sky
+from astropy.table import Table
+
+import astro_massclass as mc
+from astro_massclass.sky.match import match
+from astro_massclass.training.fit import fit_estimator
+from astro_massclass.training.rebuild import training_data
+from tests.bridge.peers import Peer, python_hub
+
+from .measure import python, ratio, seconds
+
+MILLION = 1_000_000
+PAPER_ROWS = 844_060
+_COPY = "import sys; from astropy.table import Table; Table.read(sys.argv[1]).write(sys.argv[2], overwrite=True)"
+_CLASSIFY = "-m", "astro_massclass", "classify", "--quiet", "--overwrite", "-o"
+_FOREST = """
+import sys; from astropy.table import Table; from sklearn.ensemble import RandomForestClassifier
+import astro_massclass as mc
+sample = mc.Study(Table.read(sys.argv[1]), "subClass", "sdss-paper", quiet=True).sample
+RandomForestClassifier(100, criterion="entropy", n_jobs=-1).fit(sample.stars.mag, sample.y)
+"""
+
+
+def _repeated(table: Table, rows: int) -> Table:
+    return table[np.random.default_rng(0).integers(len(table), size=rows)]
+
+
+def _sextans(data: Path) -> Table:
+    return mc.read_table(data / "fields/sextans_a.csv")
+
+
+def classify(data: Path) -> None:
+    """A million rows in memory, table in and table out."""
+    arguments = training_data(data, "massive-paper")[0]
+    sample = mc.Study(**arguments).sample
+    ensemble = fit_estimator(sample, 0, {})
+    rows = np.random.default_rng(0).integers(len(sample), size=MILLION)
+    x = sample.stars[rows].matrix()
+    baseline = seconds(lambda: ensemble.predict_proba(x))
+    tables = {"M31 and M33": arguments["table"][sample.rows[rows]], "Sextans A": _repeated(_sextans(data), MILLION)}
+    for name, table in tables.items():
+        taken = seconds(table.massclass.classify, 3)
+        ratio(f"{name}, time", taken, baseline, "s", "predict_proba of the paper's ensemble")
+        tracemalloc.start()
+        table.massclass.classify()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        ratio(f"{name}, memory beyond the input", peak / 1e9, table.as_array().nbytes / 1e9, "GB", "the input")
+
+
+def start_up(data: Path) -> None:
+    """The command on Sextans A."""
+    source = data / "fields/sextans_a.csv"
+    with TemporaryDirectory() as folder:
+        for name in ("out.csv", "out.fits"):
+            baseline = python("-c", _COPY, source, Path(folder, name), tries=7)[0]
+            ours = python(*_CLASSIFY, Path(folder, name), source, tries=7)[0]
+            ratio(f"To {name}", ours, baseline, "s", "a process that reads and writes it with astropy")
+
+
+def matching(data: Path) -> None:
+    """A million random positions to a million, as dense as M31's."""
+    rng, taken = np.random.default_rng(0), {}
+    for rows in (MILLION // 10, MILLION):
+        sources = rng.uniform(0, 2 * np.sqrt(rows / MILLION), (2, rows))
+        others = rng.permutation(sources + rng.normal(0, 0.2 / 3600, sources.shape), axis=1)
+        taken[rows] = seconds(lambda: match(tuple(sources), tuple(others)), 3)  # noqa: B023
+    baseline = seconds(lambda: search_around_sky(*(SkyCoord(*p, unit="deg") for p in (sources, others)), 1 * u.arcsec))
+    ratio("Time", taken[MILLION], baseline, "s", "search_around_sky")
+    ratio("Growth", taken[MILLION], taken[MILLION // 10], "s", "a tenth of the rows")
+
+
+def bridge(data: Path) -> None:
+    """100,000 rows of VOTable, from the broadcast until the result is offered."""
+    table = _repeated(_sextans(data), 100_000)
+    with TemporaryDirectory() as folder, mock.patch.dict(os.environ, HOME=folder):
+        os.environ["SAMP_HUB"] = f"std-lockurl:file://{folder}/.samp"
+        mc.write_table(table, source := Path(folder, "in.vot"))
+        baseline = seconds(lambda: Table.read(source).write(Path(folder, "out.vot"), format="votable"))
+        with python_hub(), Peer(None) as peer, mc.Bridge(say=lambda text: None):
+            offers = []
+            peer.client.bind_receive_message("table.load.votable", lambda *message: offers.append(message))
+            ours = seconds(lambda: peer.call("table.load.votable", {"url": source.as_uri()}), 2)
+    if not offers:
+        raise RuntimeError("The bridge offered no result.")
+    ratio(f"{len(table.colnames)} columns", ours, baseline, "s", "astropy's reading and writing")
+
+
+def chunks(data: Path) -> None:
+    """The command on ten million rows."""
+    table = _sextans(data)
+    used = [name for where in table.massclass.bands.values() for name in (where.column, where.error)]
+    part = _repeated(table["ID", "RA", "Dec", *used], MILLION)
+    for suffix in ("fits", "parquet", "csv"):
+        with TemporaryDirectory() as folder:
+            source, target, runs = Path(folder, f"in.{suffix}"), Path(folder, f"out.{suffix}"), []
+            for millions in (1, 10):
+                pieces = (part[k : k + 100_000] for _ in range(millions) for k in range(0, MILLION, 100_000))
+                mc.write_table(pieces, source, overwrite=True)
+                runs.append(python(*_CLASSIFY, target, source))
+        ratio(f"{suffix}, time", runs[1][0], runs[0][0], "s", "a million rows")
+        ratio(f"{suffix}, peak memory", runs[1][1], runs[0][1], "GB", "a million rows")
+
+
+def training(data: Path) -> None:
+    """The default recipe, and the paper's SDSS forest on as many rows as the paper has."""
+    times = [seconds(lambda n=n: mc.train(**training_data(data, n)[0], quiet=True)) for n in ("massive", "massive-paper")]
+    ratio("massive", *times, "s", "massive-paper")
+    arguments = training_data(data, "sdss")[0] | {"recipe": "sdss-paper"}
+    table = _repeated(arguments["table"][mc.Study(**arguments).sample.rows], PAPER_ROWS)
+    rng = np.random.default_rng(0)
+    for where in table.massclass.bands.values():  # or the trees would stay as small as for the rows that are repeated
+        table[where.column] += rng.normal(0, 0.02, PAPER_ROWS)
+    with TemporaryDirectory() as folder:
+        mc.write_table(table, source := Path(folder, "in.fits"))
+        options = "--label", "subClass", "--recipe", "sdss-paper", "-o", Path(folder, "model")
+        ours, baseline = python("-m", "astro_massclass", "train", source, *options), python("-c", _FOREST, source)
+    ratio("sdss-paper, time", ours[0], baseline[0], "s", "a bare scikit-learn forest")
+    ratio("sdss-paper, peak memory", ours[1], baseline[1], "GB", "a bare scikit-learn forest")
