@@ -11,7 +11,7 @@ from .photometry.values import measured
 from .sky.geometry import moved
 
 DISTANCE = 0.8 * u.Mpc
-NOTE = "This field is simulated: its stars are drawn around the model's own class templates. It says nothing about accuracy."
+NOTE = "This field is simulated: its stars are drawn around the model's templates, so it says nothing about accuracy."
 
 # The number of stars, and the mean and scatter of their z magnitude.
 _POPULATIONS = {

@@ -178,7 +178,7 @@ def _spitzer_field(field: Field, surveys: Surveys, only_seip: bool) -> Table:
     if not len(table):
         asked = surveys.record[-1]
         raise ArchiveError(
-            f"{field.name} lies outside the Spitzer survey: {asked['table']} at {asked['service']} has no source there. "
-            "Give a list of your own with --spitzer FILE."
+            f"{field.name} lies outside the Spitzer survey: {asked['table']} at {asked['service']} has no source "
+            "there. Give a list of your own with --spitzer FILE."
         )
     return table

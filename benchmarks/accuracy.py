@@ -68,7 +68,9 @@ def sdss(data: Path) -> None:
     mag, y = study.sample.stars.mag, study.sample.y
     forest = RandomForestClassifier(100, criterion="entropy", n_jobs=-1, random_state=0)
     votes = np.concatenate([forest.fit(mag[train], y[train]).predict_proba(mag[test]) for train, test in study.splits])
-    results.append(replace(results[0], name="the paper's forest", probabilities=votes, reliable=votes.max(axis=1) > 0.75))
+    results.append(
+        replace(results[0], name="the paper's forest", probabilities=votes, reliable=votes.max(axis=1) > 0.75)
+    )
     print(results[0].method)
     show(mc.side_by_side(results))
     for result in results[:2]:

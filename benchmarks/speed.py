@@ -116,7 +116,9 @@ def chunks(data: Path) -> None:
 
 def training(data: Path) -> None:
     """The default recipe, and the paper's SDSS forest on as many rows as the paper has."""
-    times = [seconds(lambda n=n: mc.train(**training_data(data, n)[0], quiet=True)) for n in ("massive", "massive-paper")]
+    times = [
+        seconds(lambda n=n: mc.train(**training_data(data, n)[0], quiet=True)) for n in ("massive", "massive-paper")
+    ]
     ratio("massive", *times, "s", "massive-paper")
     arguments = training_data(data, "sdss")[0] | {"recipe": "sdss-paper"}
     table = _repeated(arguments["table"][mc.Study(**arguments).sample.rows], PAPER_ROWS)

@@ -106,7 +106,8 @@ def add_ps1(table: Table, positions: Positions, columns: Columns, surveys: Surve
     else:
         if south := np.sum(dec < PS1_LIMIT):
             log.warning(
-                f"{south} of {len(dec)} positions lie south of Pan-STARRS (Dec {PS1_LIMIT:g}): expect no g, r, i, z or y there."
+                f"{south} of {len(dec)} positions lie south of Pan-STARRS (Dec {PS1_LIMIT:g}): "
+                "expect no g, r, i, z or y there."
             )
         covered = dec > PS1_LIMIT - 1
         sources = surveys.ps1(around(ra[covered], dec[covered], _MARGIN))

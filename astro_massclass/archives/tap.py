@@ -49,7 +49,8 @@ class Selection:
             for ra, dec, radius in (tile.cone for tile in tiles)
         )
         where = " AND ".join(filter(None, [f"({cones})" if len(tiles) > 1 else cones, self.condition]))
-        return f"SELECT {f'TOP {top} ' if top else ''}{', '.join(names)} FROM {identifier(self.table, dots=True)} WHERE {where}"
+        limit = f"TOP {top} " if top else ""
+        return f"SELECT {limit}{', '.join(names)} FROM {identifier(self.table, dots=True)} WHERE {where}"
 
 
 @dataclass

@@ -28,7 +28,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the files of an earlier demo")
 
     parser = shared.add_command(commands, "classify", _classify)
-    parser.set_defaults(keeps_input=True)
+    parser.set_defaults(keeps_input=True, without_pandas=True)
     shared.add_input(parser)
     shared.add_output(parser, TABLE_OUTPUT)
     shared.add_model(parser)
@@ -57,9 +57,8 @@ def _demo(options: Namespace) -> None:
     write_table(result, paths[1], options.overwrite)
     with atomic(paths[2], options.overwrite) as file:
         figure.savefig(file, format="png", dpi=130)
-    print(
-        f"{Tally().add(result)}\nWrote the field to {paths[0]}, its classes to {paths[1]} and their diagram to {paths[2]}."
-    )
+    print(Tally().add(result))
+    print(f"Wrote the field to {paths[0]}, its classes to {paths[1]} and their diagram to {paths[2]}.")
 
 
 def _classify(options: Namespace) -> None:

@@ -46,7 +46,8 @@ def write_report(
     if note := table.meta.get("MC_NOTE"):
         page.text(str(note))
     page.text(
-        f"Of {len(table):,} rows, {np.sum(result.given != ''):,} have a class and {result.reliable.sum():,} are reliable. "
+        f"Of {len(table):,} rows, {np.sum(result.given != ''):,} have a class "
+        f"and {result.reliable.sum():,} are reliable. "
         "The classes are a model's, from photometry alone: only a spectrum confirms one."
     )
     page.heading("Counts")
@@ -108,5 +109,6 @@ def _provenance(page: Page, result: Classified) -> None:
     page.facts(facts)
     page.heading("What to cite")
     page.text(
-        f"astro_massclass, and {SDSS_PAPER if result.is_sdss else MASSIVE_PAPER}. Credit the surveys that the photometry is from, too."
+        f"astro_massclass, and {SDSS_PAPER if result.is_sdss else MASSIVE_PAPER}. "
+        "Credit the surveys that the photometry is from, too."
     )

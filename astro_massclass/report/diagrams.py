@@ -120,7 +120,8 @@ def _points(ax: Any, result: Classified, x: Floats, y: Floats) -> None:
             style = look(name, result.classes)
             size = np.clip(9 - 1.9 * np.log10(count), 0.8, 7) * (1.4 if style["marker"] == "*" else 1)
             ax.plot(
-                x[rows], y[rows], linestyle="none", markersize=size, markeredgewidth=0, alpha=float(np.clip(_MANY / count, 0.08, 0.9)),
+                x[rows], y[rows], linestyle="none", markersize=size, markeredgewidth=0,
+                alpha=float(np.clip(_MANY / count, 0.08, 0.9)),
                 label=literal(f"{name} ({count:,})"), zorder=2 + 1 / count, rasterized=bool(count > 2000), **style,
             )  # fmt: skip
     for handle in legend(ax, title=f"{shown.sum():,} of {len(shown):,} rows", title_fontsize="small").legend_handles:

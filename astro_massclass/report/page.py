@@ -85,7 +85,8 @@ class Page:
         head = (
             '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
             '<meta name="viewport" content="width=device-width, initial-scale=1">'
-            """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">"""
+            """<meta http-equiv="Content-Security-Policy" """
+            """content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">"""
             f"<title>{self._title}</title><style>{_STYLE}</style></head><body><h1>{self._title}</h1>"
         )
         foot = f"<footer>Made by astro_massclass {__version__}.</footer></body></html>\n"

@@ -84,7 +84,7 @@ def targets(
 def write_regions(
     table: Table, path: PathLike, overwrite: bool = False, radius: Any = 2 * u.arcsec, columns: Columns = None
 ) -> None:
-    """Write a classified table, or a target list, as a DS9 region file. Each circle shows the rank or row, and the class."""
+    """Write a classified table or a target list as DS9 circles, labelled with the rank or row, and the class."""
     result, (ra, dec) = Classified(table), require_positions(table, columns)
     if np.isnan(ra).any():
         raise MassclassError(
@@ -100,8 +100,7 @@ def write_regions(
     lines.append("icrs")
     size = radius.to_value(u.arcsec)
     for x, y, rank, name in zip(ra, dec, ranks, result.given.tolist(), strict=True):
-        lines.append(
-            f'circle({x:.7f},{y:.7f},{size:g}") # color={colour_of(name, result.classes)} text={{{rank:.0f} {column_word(name)}}}'
-        )
+        style = f"color={colour_of(name, result.classes)} text={{{rank:.0f} {column_word(name)}}}"
+        lines.append(f'circle({x:.7f},{y:.7f},{size:g}") # {style}')
     with atomic(path, overwrite) as file:
         file.write("\n".join([*lines, ""]).encode())

@@ -48,7 +48,8 @@ def read_labels(
             )
     if len(classes) > MAX_CLASSES:
         raise ColumnError(
-            f"Column '{name}' has {len(classes)} different labels, such as {listed(classes, 5)}: the limit is {MAX_CLASSES} classes."
+            f"Column '{name}' has {len(classes)} different labels, such as {listed(classes, 5)}: "
+            f"the limit is {MAX_CLASSES} classes."
         )
     words = [column_word(text).lower() for text in classes]
     if alike := [text for text, word in zip(classes, words, strict=True) if words.count(word) > 1]:

@@ -23,7 +23,7 @@ from .export import perceptron_arrays
 
 _FIRST_RATE, _LAST_RATE = 3e-3, 2e-4
 # Faint sources mostly come with gaps or with noise above this, so other copies are dimmed less often, by this factor.
-_POOR_NOISE, _WELL_MEASURED = 0.1, 0.4
+_POOR_NOISE, _WELL_MEASURED = 0.1, 0.3
 
 
 class NetworkClassifier(PhotometricClassifier):
@@ -65,19 +65,19 @@ class NetworkClassifier(PhotometricClassifier):
         self,
         *,
         hidden_layer_sizes: tuple[int, ...] = (64, 32),
-        alpha: float = 0.07,
+        alpha: float = 0.05,
         batch_size: int = 256,
         n_networks: int = 1,
-        n_rounds: int = 36,
+        n_rounds: int = 50,
         n_copies: int = 50_000,
         blend: float = 0.5,
         jitter: float = 0.02,
         drop: float = 0.5,
-        relabel: float = 0.65,
+        relabel: float = 0.8,
         flatten: float = 0.0,
         absolute: bool = True,
-        faint: float = 0.8,
-        fade: tuple[float, float] = (97, 99.5),
+        faint: float = 1.0,
+        fade: tuple[float, float] = (99, 100),
         optional_bands: tuple[int, ...] = (),
         examples: Mapping[Any, Floats] | None = None,
         verbose: bool = False,

@@ -17,6 +17,7 @@ import astro_massclass as mc
 from astro_massclass.sky.geometry import moved
 
 from ..bridge.peers import Peer, python_hub
+from ..examples import run_examples
 from ..helpers import assert_same_answers, cells, run, serving
 from ..prerequisites import real
 from .dachs import tap_server
@@ -113,7 +114,7 @@ def server():
 
 @pytest.fixture
 def archives(server):
-    """Point the settings at the server. `queries` lists what the proxy passed on; past `lifetime` of them, it is dead."""
+    """Point the settings at the server. The proxy lists its `queries`, and is dead after `lifetime` of them."""
     state = SimpleNamespace(queries=[], lifetime=np.inf, names=dict(VIZIER_NAMES), tables=server.tables)
 
     def forward(request):
@@ -273,6 +274,15 @@ def test_check_archives_reports_what_differs(archives, capsys):
     assert [line.split()[0] for line in lines[:3]] == ["ok", "ok", "FAILED"]
     assert "lacks the columns ra, dec, objid" in lines[2]
     assert any("no sources in WLM" in line for line in lines)
+
+
+def test_the_examples_of_the_manual(archives, sextans, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mc.write_table(sextans["RA", "Dec"][:50], "positions.csv")
+    mc.write_table(archives.tables["ps1_dr2.mean_object"], "my-optical.fits")
+    mc.write_table(archives.tables["gaiadr3.gaia_source"], "gaia-cone.fits")
+    assert run_examples("galaxy.md") >= 5
+    assert len(mc.read_table("sextans-a.fits")) == len(sextans)
 
 
 def test_the_bridge_completes_bare_positions(archives, tmp_path):

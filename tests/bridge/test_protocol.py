@@ -97,8 +97,9 @@ class TestOnBothHubs:
         }
         with serving(lambda request: answers[request.path](request)) as server:
             causes = {
-                (tmp_path / "corrupt").as_uri(): "Can't read", (tmp_path / "absent").as_uri(): "no file", (tmp_path / "pipe").as_uri(): "no file",
-                f"http://127.0.0.1:{free_port()}/t": "no answer", f"ftp://127.0.0.1:{free_port()}/t": "Only local", "": "Only local",
+                (tmp_path / "corrupt").as_uri(): "Can't read", (tmp_path / "absent").as_uri(): "no file",
+                (tmp_path / "pipe").as_uri(): "no file", f"http://127.0.0.1:{free_port()}/t": "no answer",
+                f"ftp://127.0.0.1:{free_port()}/t": "Only local", "": "Only local",
                 f"{server}/large": "limit", f"{server}/gone": "404", f"{server}/slow": "no answer",
                 peer.message(field["ra", "dec"], tmp_path)["url"]: "without --no-fetch",
             }  # fmt: skip

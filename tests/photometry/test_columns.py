@@ -24,8 +24,9 @@ def found(names, bands=MASSIVE_BANDS, **options):
 @pytest.mark.parametrize(
     ("band", "value", "error"),
     [
-        ("r", "rmag", "e_rmag"), ("r", "RMAG", "E_RMAG"), ("r", "rMeanPSFMag", "rMeanPSFMagErr"), ("r", "rMag", "rMagErr"),
-        ("r", "rmag_1", "e_rmag_1"), ("r", "r", "r_err"), ("y", "ps1_y_mag", "ps1_y_mag_err"), ("irac1", "[3.6]", "e_[3.6]"),
+        ("r", "rmag", "e_rmag"), ("r", "RMAG", "E_RMAG"), ("r", "rMeanPSFMag", "rMeanPSFMagErr"),
+        ("r", "rMag", "rMagErr"), ("r", "rmag_1", "e_rmag_1"), ("r", "r", "r_err"),
+        ("y", "ps1_y_mag", "ps1_y_mag_err"), ("irac1", "[3.6]", "e_[3.6]"),
         ("irac1", "3.6Mag", "3.6MagErr"), ("irac1", "__3.6_", "e__3.6_"), ("irac2", "__4_5_", "e__4_5_"),
         ("irac1", "i1_f_ap1", "i1_df_ap1"), ("irac2", "4.5mag", "e_4.5mag"), ("irac1", "mag3_6", "dmag3_6"),
     ],

@@ -140,7 +140,7 @@ def test_formulas_are_written_as_text(tmp_path):
         (gzip.compress(bytes(2**27)), "unpacks to more"),
         ('<!DOCTYPE x [<!ENTITY e "text">]><VOTABLE>&e;</VOTABLE>', "entities"),
         (
-            '<VOTABLE><RESOURCE><TABLE><DATA><FITS><STREAM href="other.fits"/></FITS></DATA></TABLE></RESOURCE></VOTABLE>',
+            '<VOTABLE><RESOURCE><TABLE><DATA><FITS><STREAM href="t.fits"/></FITS></DATA></TABLE></RESOURCE></VOTABLE>',
             "never fetched",
         ),
     ],

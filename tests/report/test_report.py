@@ -109,12 +109,11 @@ def test_pages_show_in_chromium_with_users_text_as_text(field, tmp_path, command
     model.save(tmp_path / "m")
     mc.write_table(mc.classify(field, model), tmp_path / "<b>in.vot")
     more = ["--label", "kind"] if command == "evaluate" else []
-    assert (
-        run(command, tmp_path / "<b>in.vot", "--model", tmp_path / "m", "-o", page := tmp_path / "page.html", *more)
-        == 0
-    )
+    page = tmp_path / "page.html"
+    assert run(command, tmp_path / "<b>in.vot", "--model", tmp_path / "m", "-o", page, *more) == 0
 
-    options = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    options = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    options += " --disable-component-update --disable-sync"
     options = [
         *options.split(),
         f"--user-data-dir={tmp_path}/profile",

@@ -55,7 +55,8 @@ def test_a_companion_is_left_out_of_the_fit():
 
 def test_classify_applies_the_cuts_and_the_limits_of_m31(field):
     rows = [
-        (0, 0, 0.1, 0, 19, False), (0.39, 0, 0.1, 0, 19, True), (0.38, 0, 0.1, 0, 19, False), (0, 0.43, 0.1, 0, 19, True),
+        (0, 0, 0.1, 0, 19, False), (0.39, 0, 0.1, 0, 19, True), (0.38, 0, 0.1, 0, 19, False),
+        (0, 0.43, 0.1, 0, 19, True),
         (0, 0.41, 0.1, 0, 19, False), (0, -5, 0.1, 0, 19, False), (50, 0, 3, 0, 19, None), (50, 0, 0.1, 1, 19, None),
         (50, 0, 0.1, 0, 20.5, None), (np.nan, np.nan, 0.1, 0, 19, None),
     ]  # fmt: skip

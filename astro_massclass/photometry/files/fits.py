@@ -55,7 +55,7 @@ def _chunks(path: Path, header: fits.Header, start: int, about: Table | None) ->
 
 
 def _widened(header: fits.Header, data: bytes) -> tuple[fits.Header, bytes]:
-    """Give a byte to each text column of width 0, as TOPCAT writes an empty one: astropy misplaces all that follow it."""
+    """Widen text columns of width 0, as TOPCAT writes empty ones, or astropy misplaces all that follow them."""
     keys = [f"TFORM{k}" for k in range(1, header["TFIELDS"] + 1)]
     if header["XTENSION"] != "BINTABLE" or "0A" not in (header[key] for key in keys):
         return header, data

@@ -1,0 +1,13 @@
+"""Settings for Sphinx."""
+
+project = "astro_massclass"
+author = "The astro_massclass developers"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+exclude_patterns = ["_build"]
+default_role = "code"
+myst_heading_anchors = 3
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
+napoleon_use_ivar = True
+html_theme_options = {"page_width": "1100px"}
+html_show_copyright = False
