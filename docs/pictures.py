@@ -8,7 +8,7 @@ from pathlib import Path
 
 import astro_massclass as mc
 from astro_massclass.demo import DISTANCE, simulated_field
-from tests.bridge.desktop import Aladin, Topcat, click, desktop
+from tests.bridge.desktop import Aladin, Topcat, click, desktop, xdotool
 from tests.prerequisites import DATA, isolate_network
 
 IMAGES = Path(__file__).parent / "images"
@@ -16,7 +16,7 @@ IMAGES = Path(__file__).parent / "images"
 
 def _screenshot(name: str) -> None:
     time.sleep(3)
-    subprocess.run(["import", "-window", "root", "-trim", "+repage", "-colors", "200", IMAGES / name], check=True)
+    subprocess.run(["import", "-window", "root", "-trim", "+repage", "-depth", "8", IMAGES / name], check=True)
 
 
 def main() -> None:
@@ -32,8 +32,8 @@ def main() -> None:
         with desktop() as peer, mc.Bridge(distance=DISTANCE), Topcat(peer, Path(home)).running(source) as topcat:
             topcat.broadcast()
             topcat.table(2)
-            click(80, 100)
-            click(500, 205)
+            click(100, 118)
+            click(420, 220)
             _screenshot("topcat.png")
         with desktop() as peer, mc.Bridge(distance=DISTANCE, colour=True), Aladin(peer).running() as aladin:
             aladin.script(f"load {source}")
@@ -41,7 +41,8 @@ def main() -> None:
             aladin.script(f"select {source}")
             aladin.broadcast()
             aladin.wait_for("Filter")
-            aladin.script(f"hide {source}; zoom 20 arcmin")
+            aladin.script(f"hide {source}")
+            xdotool("mousemove", 654, 387, "click", "--repeat", 4, "--delay", 400, 4, "mousemove", 100, 500)
             _screenshot("aladin.png")
 
 

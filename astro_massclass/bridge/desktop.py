@@ -44,11 +44,11 @@ def mark_positions(table: Table, columns: Columns = None) -> None:
 
 
 def aladin_filter(classes: list[str]) -> str:
-    """Return the script that colours the reliable rows of each class, and draws every other source as before."""
+    """Return the script that colours reliable rows by class and the rest grey, and draws other planes as before."""
     rules = []
     for name in classes:
         if re.fullmatch(r"[A-Za-z0-9_]+", name):  # any other name could be read as script
             style = look(name, classes)
             shape = _ALADIN_SHAPES.get(style["marker"], "square")
             rules.append(f'${{mc_class}}="{name}" && ${{mc_reliable}}="T" {{draw {style["color"]} {shape}}}')
-    return "\n".join(["filter massclass {", *rules, "{draw}", "}"])
+    return "\n".join(["filter massclass {", *rules, '${mc_reliable}="F" {draw gray dot}', "{draw}", "}"])

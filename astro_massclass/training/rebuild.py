@@ -38,7 +38,7 @@ def main() -> None:
     options = parser.parse_args()
     for name in options.names:
         arguments, credit = training_data(options.data, name)
-        model, result = train(**arguments, credit=credit), evaluate(**arguments, quiet=True)
+        model, result = train(**arguments, credit=credit), evaluate(**arguments, repeats=1, quiet=True)
         model.card["scores"] = {"method": result.method} | {
             key: round(value, 3) for key, value in result.scores().items()
         }
