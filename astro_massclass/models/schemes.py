@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from typing import Any
 
 MASSIVE_CLASSES = ("BSG", "YSG", "RSG", "BeBR", "LBV", "WR", "GAL")
@@ -90,7 +91,8 @@ def paper_class_from_sdss_subclass(subclass: Any) -> str | None:
 
 
 def _text(label: Any) -> str:
-    return label.decode().strip() if isinstance(label, bytes) else label.strip() if isinstance(label, str) else ""
+    text = label.decode() if isinstance(label, bytes) else label if isinstance(label, str) else ""
+    return unicodedata.normalize("NFKC", text).strip().removesuffix(".")
 
 
 def column_word(name: str) -> str:

@@ -85,7 +85,6 @@ class PaperClassifier(PhotometricClassifier):
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             x = self.imputer_.fit_transform(colours(stars.mag))
             x, y = resampled(x, y, self.classes_, self.resampling, self.k_neighbors, seed)
-            self.imputer_.fit(x)  # on the stars that the vote sees, or rare classes would be guessed to be common ones
             require_stars(self.classes_, y, 2, "After resampling, the vote", "Add stars, or use resampling='weights'.")
             weight = None if self.resampling == "none" else "balanced"
             svc = SVC(kernel="linear", C=self.C, class_weight=weight, max_iter=_SVC_STEPS)

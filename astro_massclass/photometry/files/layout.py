@@ -57,8 +57,9 @@ def find_layout(head: bytes, whole: bool) -> Layout:
     rule = next((k for k in below if all(re.fullmatch(r"[-=]+", c) for c in rows[k]) and "---" in lines[k]), None)
     units, last = [""] * width, rule or header
     if below and below[0] != rule and not _numeric(rows[below[0]]):
-        if rule or any(map(_COMMON_UNIT.fullmatch, rows[below[0]])):
-            units, last = [cell.strip("[]") for cell in rows[below[0]]], max(last, below[0])
+        stated = ["" if cell == "-" else cell.strip("[]") for cell in rows[below[0]]]
+        if rule or any(map(_COMMON_UNIT.fullmatch, rows[below[0]])) or ("-" in rows[below[0]] and not any(stated)):
+            units, last = stated, max(last, below[0])
     first = next((cells for k, cells in rows.items() if k > last), [])
     quote = "'" if any(re.fullmatch(r"'.*'", cell) for cell in first) and '"' not in "".join(lines[last + 1 :]) else '"'
     comments = [text for line in lines[:header] if (text := line.strip(f"# \t{delimiter}"))]
