@@ -51,7 +51,7 @@ class Evaluation:
         return float(np.mean(self.probabilities.argmax(axis=1) == self.truth))
 
     def __repr__(self) -> str:
-        scores = "\n".join(f"  {key:<24}{value:.3f}" for key, value in self.scores().items())
+        scores = "\n".join(f"  {key:<26}{value:.3f}" for key, value in self.scores().items())
         return f"{self.name}: {self.method}\n{scores}"
 
     def of(self, member: str | None) -> Floats:

@@ -12,7 +12,7 @@ from ..prerequisites import real
 TYPES = {
     "BSG": ["B2Ib-B5I", "O7.5 III((f))", "A9I/F0I", "OB", "mid-late O", "B0.5 Ia+Neb", "ON9.7 Ia+", "bsg"],
     "YSG": ["F8-G0 I", "G", "YSG"],
-    "RSG": ["K1-3 I", "M2.5 I", "K5-M0 I"],
+    "RSG": ["K1-3 I", "M2.5 I", "K5-M0 I", "RSG.", "\uff32\uff33\uff27"],
     "BeBR": ["sgB[e]", "B[e]"],
     "LBV": ["LBV"],
     "WR": ["WN7+Neb", "WC4+O6", "O6+WN3", "Ofpe/WN9"],

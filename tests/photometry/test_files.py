@@ -108,9 +108,9 @@ def test_any_cells_round_trip(tmp_path, suffix, rows):
         CLEAN.replace("\n008", "\n\n,,,\n008") + "\n\n", CLEAN.replace("\n", ",\n"), CLEAN.rstrip(),
         CLEAN.replace("\n", "\n , ,mag,mag\n---,---,---,---\n", 1).replace(",", "\t"),
         '# id name rmag [3.6]\n  007 "a b" 19.5 ""\n  008 c 20.25 17.0\n  009 d 21.5 16.5\n',
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode()), CLEAN.replace("\n", "\n,-,-,-\n", 1), CLEAN.replace("\n", "\n-,-,mag,mag\n", 1),
     ],
-    ids=range(16),
+    ids=range(18),
 )  # fmt: skip
 def test_text_as_people_save_it(tmp_path, text):
     assert contents(read_text(tmp_path, text)) == contents(read_text(tmp_path, CLEAN, "clean.csv"))
