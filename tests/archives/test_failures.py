@@ -128,7 +128,7 @@ def test_recorded_gaia_answers(name, rows):
                 Service("Gaia", url).whole_answer("SELECT")
     stars = sources.gaia_sources(mc.read_table(real(f"archives/{name}")))
     assert (len(stars), stars["gaia_id"].dtype) == (rows, np.int64)
-    assert stars["gaia_phot_g_mean_mag"].count() == rows
+    assert stars["gaia_phot_g_mean_mag"].count() == (0 if name.startswith("vizier") else rows)  # GRVSmag is not G
     assert stars["gaia_pmra_error"].count() > 0
 
 

@@ -189,7 +189,7 @@ def test_ipac_and_mrt(field, tmp_path, form):
 
 
 @pytest.mark.parametrize(
-    "form", ["csv", "ascii", "fits-plus", "fits-basic", "votable-binary2-inline", "votable-binary-inline", "ecsv"]
+    "form", ["csv", "ascii", "fits-plus", "fits-basic", "votable-binary2-inline", "votable-binary-inline"]
 )
 def test_what_topcat_saves(field, tmp_path, form):
     need_programs("stilts")

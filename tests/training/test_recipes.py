@@ -63,8 +63,8 @@ def test_a_seed_repeats_a_model(field, recipe):
 
 def test_the_paper_recipe_selects_the_papers_932_stars(m31_m33):
     published = mc.read_table(real("massive/m31_m33_colours.csv"))
-    published.sort("ID")
-    m31_m33.sort("ID")
+    published.sort(["ID", "r-i"])  # an ID can be there twice
+    m31_m33 = m31_m33[np.lexsort([m31_m33["r"] - m31_m33["i"], m31_m33["ID"]])]
     ours = mc.Study(m31_m33, "newCC", "massive-paper").colours()
     assert ours["class"].tolist() == published["SpT"].tolist()
     np.testing.assert_allclose(ours["r-i"], published["r-i"], atol=1e-3)
