@@ -10,13 +10,13 @@ from astropy import log
 from astropy import units as u
 from astropy.coordinates import SkyCoord
 from astropy.coordinates.name_resolve import NameResolveError
-from astropy.table import Table
+from astropy.table import Table, vstack
 from astropy.utils.data import conf as data_conf
 
 from .archives.fetch import GAIA_MARGIN, add_gaia, add_ps1
-from .archives.sources import gaia_sources, spitzer_sources
+from .archives.sources import distinct, gaia_sources, spitzer_sources
 from .archives.surveys import PS1_LIMIT, StandIn, Surveys, own_table
-from .archives.tiles import Tile
+from .archives.tiles import Tile, around
 from .classify import classify, require_fetchable
 from .config import conf
 from .errors import ArchiveError, MassclassError
@@ -152,6 +152,10 @@ def classify_galaxy(
     if gaia is not False:
         stars = gaia_field(field, surveys, own_gaia)
         fit = fit_foreground(stars, field.body, None, conf.gaia_release, None)
+        beyond = separation(*positions, *field.body.position) > field.gaia_tile.radius - GAIA_MARGIN
+        if own_gaia is None and beyond.any():
+            more = surveys.gaia(around(positions[0][beyond], positions[1][beyond], GAIA_MARGIN))
+            stars = distinct(vstack([stars, more], metadata_conflicts="silent"))
         add_gaia(table, positions, stars, fit.limits)
         table.meta["MC_FGFIT"] = str(fit)
         if not quiet:

@@ -8,12 +8,12 @@ from functools import partial
 from astropy.table import Table
 
 from ..config import conf
-from ..errors import MassclassError
+from ..errors import ArchiveError, MassclassError
 from ..photometry.values import listed
 from ..sky.registry import GALAXIES, Galaxy, galaxy_named
 from . import sdss, vizier
 from .sources import gaia_sources, ps1_sources, spitzer_sources
-from .surveys import gaia_selection, ps1_selection, seip_selection
+from .surveys import gaia_selection, ps1_services, seip_selection
 from .tap import Selection, Service, identifier
 from .tiles import Tile
 
@@ -24,7 +24,10 @@ def check_archives() -> Iterator[tuple[str, bool, str]]:
         "Gaia": partial(
             _table, Service("Gaia", conf.gaia_url, refresh=True, use_jobs=True), gaia_selection(), gaia_sources
         ),
-        "Pan-STARRS": partial(_table, Service("Pan-STARRS", conf.ps1_url, refresh=True), ps1_selection(), ps1_sources),
+        **{
+            service.name: partial(_table, service, selection, ps1_sources)
+            for service, selection in ps1_services(refresh=True, quiet=True)
+        },
         "SEIP": partial(_table, Service("IRSA", conf.irsa_url, refresh=True), seip_selection(), spitzer_sources),
     }
     if conf.spitzer_table:
@@ -54,10 +57,14 @@ def _table(service: Service, selection: Selection, read: Callable[[Table], Table
         raise MassclassError(f"{service}: the table {selection.table} lacks the columns {listed(absent)}.")
     galaxy = galaxy_named("Sextans A")
     assert galaxy is not None
-    rows = read(service.whole_answer(selection.query([Tile.field(galaxy.ra, galaxy.dec, galaxy.radius)], top=5)))
-    if not len(rows):
+    cones = [Tile.field(galaxy.ra, galaxy.dec, galaxy.radius), Tile.field(galaxy.ra + 30, galaxy.dec, 0.001)]
+    if not len(read(service.whole_answer(selection.query(cones[:1], top=5)))):
         raise MassclassError(f"{service}: the table {selection.table} has no sources in {galaxy.name}.")
-    return f"{selection.table} has the columns and units expected, and answers a cone search."
+    try:
+        service.whole_answer(selection.query(cones[: conf.max_cones], top=5))
+    except ArchiveError as error:
+        raise MassclassError(f"Set max_cones to 1: one cone in a query works, but two don't. {error}") from error
+    return f"{selection.table} has the columns and units expected, and answers cone searches."
 
 
 def _catalogue(catalogue: str, galaxies: list[Galaxy]) -> str:

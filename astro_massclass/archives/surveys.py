@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from astropy import log
@@ -55,6 +55,16 @@ def ps1_selection() -> Selection:
     )
 
 
+def ps1_services(refresh: bool, quiet: bool) -> list[tuple[Service, Selection]]:
+    """Return where to ask for Pan-STARRS, in order. MAST's older service is slower, but its columns are confirmed."""
+    services = [(Service("Pan-STARRS", conf.ps1_url, refresh, quiet), ps1_selection())]
+    root, _, name = conf.ps1_url.rstrip("/").rpartition("/")
+    if (name, conf.ps1_table) == ("mast_catalogs", "ps1_dr2.mean_object"):
+        older = Service("Pan-STARRS's older service", f"{root}/ps1dr2", refresh, quiet)
+        services.append((older, replace(ps1_selection(), table="dbo.MeanObjectView")))
+    return services
+
+
 def seip_selection() -> Selection:
     """Return what is fetched of SEIP: its 10-sigma fluxes, which are null for anything less."""
     return Selection(conf.seip_table, ("ra", "dec", "objid", "i1_f_ap1", "i1_df_ap1", "i2_f_ap1", "i2_df_ap1"))
@@ -82,9 +92,13 @@ class Surveys:
 
     def ps1(self, tiles: Sequence[Tile]) -> Table:
         """Fetch Pan-STARRS's sources."""
-        return self._fetched(
-            Service("Pan-STARRS", conf.ps1_url, self.refresh, self.quiet), ps1_selection(), tiles, ps1_sources
-        )
+        *first, last = ps1_services(self.refresh, self.quiet)
+        for service, selection in first:
+            try:
+                return self._fetched(service, selection, tiles, ps1_sources)
+            except ArchiveError as error:
+                log.warning(f"{error} {last[0]} is asked instead.")
+        return self._fetched(*last, tiles, ps1_sources)
 
     def spitzer(self, tiles: Sequence[Tile], galaxy: Galaxy | None) -> Table:
         """Fetch Spitzer's sources: from the galaxy's catalogue in VizieR, or else from SEIP."""

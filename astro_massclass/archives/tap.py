@@ -76,14 +76,26 @@ class Service:
         with progress_bar(f"{self.name} tiles", len(waiting), not self.quiet) as bar:
             while waiting:
                 batch = waiting.pop()
-                if (part := self._answer(selection.query(batch), keep_empty=True)) is not None:
+                try:
+                    part = self._answer(selection.query(batch), keep_empty=True)
+                except QueryError:
+                    if len(batch) == 1:
+                        raise
+                    # No archive promises to take several cones in one query.
+                    waiting = [[tile] for rest in (*waiting, batch) for tile in rest]
+                    bar.total = bar.n + len(waiting)
+                    continue
+                if part is not None:
                     parts.append(part)
                     bar.update()
                 elif smaller := split(batch):
                     waiting += smaller
                     bar.total += len(smaller) - 1
                 else:
-                    raise ArchiveError(f"{self} cuts its answer short even for a cone of a few arcseconds.")
+                    raise ArchiveError(
+                        f"{self} cuts its answer short even for a cone of a few arcseconds. "
+                        "Check the setting max_rows, or ask again with --refresh."
+                    )
         parts = [part for part in parts if len(part)] or parts[:1]
         for part in parts:
             part.meta.clear()
@@ -97,13 +109,16 @@ class Service:
 
     def _answer(self, query: str, keep_empty: bool) -> Table | None:
         """Return the answer from the cache or the service, or None if it overflows."""
-        entry = Entry(self.url, query, self.refresh)
-        if document := entry.read():
-            table = None if document == _OVERFLOW else _parsed(document)
+        entry, overflow = Entry(self.url, query, self.refresh), _OVERFLOW + b" at %d" % conf.max_rows
+        document = entry.read()
+        if document == overflow:
+            table = None
+        elif document and not document.startswith(_OVERFLOW):
+            table = _parsed(document)
         else:
             document, table = with_retries(str(self), lambda: self._ask(query))
             if _overflows(table):
-                document, table = _OVERFLOW, None
+                document, table = overflow, None
             if table is None or len(table) or keep_empty:
                 entry.write(document)
         if table is not None:

@@ -12,8 +12,6 @@ from ..config import conf
 from ..photometry.bands import Floats
 from ..sky.geometry import angles, arc, moved, unit_vectors
 
-#: The most cones in one query.
-MAX_CONES = 50
 # In degrees. Positions share a cone if that fetches no more sky for each than a cone of this radius.
 _SKY_PER_POSITION = 1.5 / 60
 _SMALLEST_SPLIT = 2 / 3600
@@ -64,7 +62,7 @@ def batches(tiles: Sequence[Tile]) -> list[Batch]:
     room = 0.0
     for tile in _small(tiles):
         area = tile.cone[2] ** 2
-        if area > room or len(out[-1]) == MAX_CONES:
+        if area > room or len(out[-1]) == conf.max_cones:
             out.append([])
             room = conf.tile_radius**2
         out[-1].append(tile)

@@ -41,6 +41,8 @@ _RESULT_ID = "massclass-result-"
 _POLL_SECONDS = 0.5
 # Aladin may never say that it has loaded a plane, and a filter acts only on the planes that came before it.
 _ALADIN_SECONDS = 5
+# How long a result that was offered just before stopping stays to be read.
+_LAST_SECONDS = 3
 
 Parameters = dict[str, Any]
 
@@ -111,6 +113,7 @@ class Bridge:
     def stop(self) -> None:
         """Unregister and delete the temporary files. The results stay."""
         if self._keeper is not None:
+            self._outbox.linger(_LAST_SECONDS)
             self._stopping.set()
             self._keeper.join(2)
             self._leave()
@@ -136,8 +139,8 @@ class Bridge:
     def wait(self, count: int = 1, timeout: float | None = None) -> Table:
         """Wait until `count` tables have been classified in all, and return the latest."""
         with self._shelf.changed:
-            if not self._shelf.changed.wait_for(lambda: self._shelf.added >= max(count, 1), timeout):
-                raise TimeoutError(f"{self._shelf.added} tables were classified in {timeout} s, not {count}.")
+            if not self._shelf.changed.wait_for(lambda: self._shelf.offered >= max(count, 1), timeout):
+                raise TimeoutError(f"{self._shelf.offered} tables were classified in {timeout} s, not {count}.")
         return self.results[-1]
 
     def _say(self, text: str) -> None:
@@ -203,28 +206,20 @@ class Bridge:
             return
         try:
             with local_copy(url, self._outbox.folder) as path:
-                outcomes = self._worker.outcomes(path, lambda text: self._say(f"'{name}': {text}"))
+                tables = self._worker.read(path)
         except MassclassError as error:
             raise MassclassError(f"'{name}': {error}") from error
-        results, problems, start = {}, [], 0
-        for k, (table, outcome) in enumerate(outcomes, 1):
-            label = name if len(outcomes) == 1 else f"{name} #{k}"
+        problems, message = [], _new_id()
+        for k, outcome in self._worker.outcomes(tables, lambda text: self._say(f"'{name}': {text}")):
+            label = name if len(tables) == 1 else f"{name} #{k + 1}"
             if isinstance(outcome, MassclassError):
                 problems.append(f"'{label}': {outcome}")
-            elif self._is_echo(table):
+            elif self._is_echo(tables[k]):
                 self._say(f"'{label}' is a result already, so it is left as it is.")
             else:
-                table_id = _new_id()
-                outcome.meta.update(name=f"{label} (massclass)", MC_SAMP=_stamp(outcome))
-                results[table_id] = Result.of(
-                    outcome.meta["name"], outcome, {table_id: 0} | dict.fromkeys(filter(None, (source_id, url)), start)
-                )
-            start += len(table)
-        self._shelf.add(list(results.values()))
-        for table_id, result in results.items():
-            offer = self._offer(result.table, result.name, table_id)
-            summary = f"{provenance(result.table)}\n{Tally().add(result.table)}"
-            self._say(f"'{result.name}', sent to {_recipients(offer)}. {summary}")
+                starts = dict.fromkeys(filter(None, (source_id, url)), sum(map(len, tables[:k])))
+                recipients = _recipients(self._offer(outcome, f"{label} (massclass)", starts, message))
+                self._say(f"'{label} (massclass)', sent to {recipients}. {provenance(outcome)}\n{Tally().add(outcome)}")
         if problems:
             raise MassclassError(" ".join(problems))
 
@@ -237,10 +232,17 @@ class Bridge:
         stamp = re.fullmatch(rf"{len(table)} rows sent at (\d+)", str(table.meta.get("MC_SAMP", "")))
         return "mc_class" in table.colnames and stamp is not None and time.time() - int(stamp[1]) < PATIENCE
 
-    def _offer(self, table: Table, name: str, table_id: str) -> Offer | None:
-        if (connection := self._connection) is None:
-            return None
-        offer = self._outbox.offer(connection, table, name, table_id, skip=_is_bridge, on_error=self._say)
+    def _offer(self, table: Table, name: str, starts: dict[str, int], message: str) -> Offer | None:
+        """Shelve a result, under a new id and those in `starts`, and broadcast it."""
+        table_id = _new_id()
+        table.meta.update(name=name, MC_SAMP=_stamp(table))
+        self._shelf.add(Result.of(name, table, {table_id: 0} | starts, message))
+        try:
+            if (connection := self._connection) is None:
+                return None
+            offer = self._outbox.offer(connection, table, name, table_id, skip=_is_bridge, on_error=self._say)
+        finally:
+            self._shelf.count_offer()
         if self._colour:
             for client in set(offer.clients) & set(connection.subscribers("script.aladin.send")):
                 in_background(_colour_plane, offer, client, list(probability_columns(table)))
@@ -278,10 +280,7 @@ class Bridge:
             chosen = result.table[np.unique(rows)]
             self._say(f"{len(chosen):,} sources selected in '{result.name}':\n{Tally().add(chosen)}")
             if self._send_selections:
-                table_id, name = _new_id(), f"{len(chosen)} of {result.name}"
-                chosen.meta.update(name=name, MC_SAMP=_stamp(chosen))
-                self._shelf.add([Result.of(name, chosen, {table_id: 0})])
-                self._offer(chosen, name, table_id)
+                self._offer(chosen, f"{len(chosen)} of {result.name}", {}, _new_id())
 
 
 def _recipients(offer: Offer | None) -> str:

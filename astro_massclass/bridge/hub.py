@@ -9,6 +9,7 @@ import threading
 import unicodedata
 import xmlrpc.client
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from typing import Any
 
 from pyvo import samp
@@ -27,6 +28,8 @@ HUB_ERRORS = (
 Handler = Callable[[str, str | None, dict[str, Any]], None]
 
 _LEAVING_SECONDS = 3
+#: A hub that is silent for this long, as that of a suspended TOPCAT is, counts as gone.
+SILENT_SECONDS = 15
 
 
 def samp_text(text: str) -> str:
@@ -55,6 +58,20 @@ def in_background(work: Callable[..., Any], *arguments: Any) -> threading.Thread
     return thread
 
 
+def _within(seconds: float, work: Callable[..., Any], *arguments: Any) -> None:
+    """Call the hub, or raise TimeoutError: pyvo's calls have no time-out."""
+    done: Future[Any] = Future()
+
+    def call() -> None:
+        try:
+            done.set_result(work(*arguments))
+        except Exception as error:
+            done.set_exception(error)
+
+    in_background(call)
+    done.result(seconds)
+
+
 class Connection:
     """Registers with the running hub, or raises one of `HUB_ERRORS`.
 
@@ -64,7 +81,7 @@ class Connection:
 
     def __init__(self, metadata: dict[str, str], handlers: Callable[[Connection], Mapping[str, Handler]]) -> None:
         self._hub = samp.SAMPHubProxy()
-        self._hub.connect()
+        _within(SILENT_SECONDS, self._hub.connect)
         with samp.conf.set_temp("use_internet", False):  # or pyvo fetches a web page to choose its host name
             self._client = samp.SAMPClient(self._hub, metadata=dict(metadata), addr="127.0.0.1")
         self._client.unbind_receive_call("client.env.get", declare=False)  # it hands out the environment
@@ -91,7 +108,7 @@ class Connection:
     def is_alive(self) -> bool:
         """Say whether the hub still knows us."""
         try:
-            self._hub.get_registered_clients(self._key)
+            _within(SILENT_SECONDS, self._hub.get_registered_clients, self._key)
         except HUB_ERRORS:
             return False
         return True
@@ -149,11 +166,7 @@ class Connection:
 
     def close(self) -> None:
         """Unregister, without hanging on a hub that hangs."""
-
-        def leave() -> None:
-            with contextlib.suppress(*HUB_ERRORS):
-                self._client.unregister()
-
-        in_background(leave).join(_LEAVING_SECONDS)
+        with contextlib.suppress(*HUB_ERRORS):
+            _within(_LEAVING_SECONDS, self._client.unregister)
         with contextlib.suppress(*HUB_ERRORS):
             self._client.stop(_LEAVING_SECONDS)

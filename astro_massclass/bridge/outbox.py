@@ -94,6 +94,12 @@ class Outbox:
                     for client in offer.clients:
                         offer.connection.forget(f"{offer.table_id}:{client}")
 
+    def linger(self, seconds: float) -> None:
+        """Wait until the clients have replied, or each offer has stood for `seconds`."""
+        for offer in list(self._offers):
+            for reply in offer.replied.values():
+                reply.wait(max(0, offer.made + seconds - time.monotonic()))
+
     def close(self) -> None:
         """Delete the folder."""
         self._folder.cleanup()

@@ -25,40 +25,48 @@ class Result:
     ----------
     starts
         Maps each id that refers to it to the number that its first row has there: a file may hold several tables.
+    message
+        The same for all the results of one message.
     """
 
     name: str
     table: Table
     starts: dict[str, int]
+    message: str
     rows: Ints
     points: Floats
 
     @classmethod
-    def of(cls, name: str, table: Table, starts: dict[str, int]) -> Result:
+    def of(cls, name: str, table: Table, starts: dict[str, int], message: str) -> Result:
         """Note where on the sky the rows with a class are."""
         ra, dec = find_positions(table) or np.full((2, len(table)), np.nan)
         rows = np.flatnonzero(np.isfinite(ra) & (texts(table["mc_class"]) != ""))
-        return cls(name, table, starts, rows, unit_vectors(ra[rows], dec[rows]))
+        return cls(name, table, starts, message, rows, unit_vectors(ra[rows], dec[rows]))
 
 
 class Shelf:
-    """Holds results for threads to share. `added` counts all that it ever held."""
+    """Holds results for threads to share. `offered` counts all that were ever sent on."""
 
     def __init__(self) -> None:
         self.results: list[Result] = []
-        self.added = 0
+        self.offered = 0
         self.changed = threading.Condition()
 
-    def add(self, results: list[Result]) -> None:
-        """Keep the results of one message. The ids that they claim no longer refer to older ones."""
+    def add(self, result: Result) -> None:
+        """Keep a result. The ids that it claims no longer refer to those of other messages."""
         with self.changed:
             for older in self.results:
-                for key in (key for result in results for key in result.starts):
+                for key in result.starts if older.message != result.message else ():
                     older.starts.pop(key, None)
-            kept = [*self.results, *results][-MAX_TABLES:]
-            while len(kept) > len(results) and sum(len(r.table) * len(r.table.colnames) for r in kept) > MAX_CELLS:
+            kept = [*self.results, result][-MAX_TABLES:]
+            while len(kept) > 1 and sum(len(r.table) * len(r.table.colnames) for r in kept) > MAX_CELLS:
                 del kept[0]
-            self.results, self.added = kept, self.added + len(results)
+            self.results = kept
+
+    def count_offer(self) -> None:
+        """Wake those who wait for a result."""
+        with self.changed:
+            self.offered += 1
             self.changed.notify_all()
 
     def knows(self, key: str) -> bool:

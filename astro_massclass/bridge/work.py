@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -46,22 +46,24 @@ class Worker:
         if all(isinstance(problem, MassclassError) for problem in problems):
             raise problems[0]
 
-    def outcomes(self, path: Path, say: Callable[[str], None]) -> list[tuple[Table, Table | MassclassError]]:
-        """Return each table of a file with its result, or with the reason why it has none."""
+    def read(self, path: Path) -> list[Table]:
+        """Read every table of a file."""
         with self._turn:
-            tables = read_tables(path)
-            outcomes = [self._attempt(self._classified, table) for table in tables]
-        for k, (table, outcome) in enumerate(zip(tables, outcomes, strict=True)):
-            is_bare = isinstance(outcome, NoBandsError) or (
-                isinstance(outcome, Table) and not outcome["mc_n_bands"].any()
-            )
-            if (
-                is_bare
-                and len(table)
-                and (len(tables) == 1 or not any(isinstance(other, Table) for other in outcomes[k + 1 :]))
-            ):
-                outcomes[k] = self._attempt(self._completed, table, outcome, say)
-        return list(zip(tables, outcomes, strict=True))
+            return read_tables(path)
+
+    def outcomes(self, tables: list[Table], say: Callable[[str], None]) -> Iterator[tuple[int, Table | MassclassError]]:
+        """Yield each table's place with its result, or the reason why it has none. Those to be fetched come last."""
+        bare = {}
+        for k, table in enumerate(tables):
+            with self._turn:
+                outcome = self._attempt(self._classified, table)
+            is_empty = isinstance(outcome, Table) and not outcome["mc_n_bands"].any()
+            if len(table) and (is_empty or isinstance(outcome, NoBandsError)):
+                bare[k] = outcome
+            else:
+                yield k, outcome
+        for k, outcome in bare.items():
+            yield k, self._attempt(self._completed, tables[k], outcome, say)
 
     @staticmethod
     def _attempt(work: Callable[..., Table], *arguments: Any) -> Table | MassclassError:

@@ -133,10 +133,14 @@ def _evaluate(options: Namespace) -> None:
             evaluate(table, options.label, **shared.picked(options, "model", "priors", "columns", "distance", "ebv"))
         ]
     elif options.paper_grid:
-        if needs_training or options.recipe not in (None, ["sdss-paper"]):
-            raise MassclassError("--paper-grid runs the recipe sdss-paper, and no other experiment.")
+        has_more = options.enrich or options.priors or options.repeats or options.folds != 5
+        if needs_training or has_more or options.recipe not in (None, ["sdss-paper"]):
+            raise MassclassError(
+                "--paper-grid runs the recipe sdss-paper on the paper's own test sets: it takes no other recipe or "
+                "experiment, nor --folds, --repeats, --priors or --enrich."
+            )
         grid = sdss_grid(
-            table, options.label, **shared.picked(options, "seed", "columns", "quiet"), **_settings(options)
+            table, options.label, **shared.picked(options, "seed", "columns", "classes", "quiet"), **_settings(options)
         )
         experiments = [grid, grid.meta["correlations"]]
     else:

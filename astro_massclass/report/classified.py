@@ -69,9 +69,15 @@ class Classified:
                 return band
         raise MassclassError(f"The table has no band '{name}'. It has: {listed(self.photometry)}.")
 
+    def terms(self, expression: str) -> list[str] | None:
+        """Split a magnitude or a colour into bands that the table has, whose own names may hold hyphens."""
+        known = {text.lower() for b in self.bands if b.name in self.photometry for text in (b.name, b.label)}
+        cuts = ([expression[: dash.start()], expression[dash.end() :]] for dash in re.finditer("[-−]", expression))
+        return next((parts for parts in ([expression], *cuts) if {p.strip().lower() for p in parts} <= known), None)
+
     def quantity(self, expression: str) -> tuple[Floats, str]:
         """Return the values and the label of a magnitude, ``"i"``, or a colour, ``"z-[3.6]"``."""
-        bands = [self.band(part) for part in re.split("[-−]", expression, maxsplit=1)]
+        bands = [self.band(part) for part in self.terms(expression) or re.split("[-−]", expression, maxsplit=1)]
         first, *second = (self.photometry[band.name][0] for band in bands)
         return first - second[0] if second else first, " − ".join(band.label for band in bands)
 

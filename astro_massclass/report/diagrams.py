@@ -27,7 +27,7 @@ _USUAL_AXES = {
     "cmd": [("z-irac1", "irac1"), ("g-r", "r"), ("r-i", "i")],
     "ccd": [("r-i", "y-irac1"), ("r-i", "z-irac1"), ("g-r", "u-g"), ("r-i", "g-r")],
 }
-# With more rows than this, those that are not reliable are shown as a density, and a class as its contours too.
+# With more rows than this, those that are not reliable are shown as a density.
 _MANY = 20_000
 
 
@@ -95,7 +95,7 @@ def _default_axes(result: Classified, kind: str) -> tuple[str, str]:
     names = list(result.photometry)
     colours = [f"{a}-{b}" for a, b in itertools.pairwise(names)]
     others = zip(colours, names[1:], strict=True) if kind == "cmd" else itertools.pairwise(colours)
-    pairs = [pair for pair in (*_USUAL_AXES[kind], *others) if set("-".join(pair).split("-")) <= set(names)]
+    pairs = [pair for pair in (*_USUAL_AXES[kind], *others) if all(map(result.terms, pair))]
     if not pairs:
         raise MassclassError(
             f"This diagram needs more bands than the table has ({listed(names)}). Name them with columns=."

@@ -45,18 +45,17 @@ class Plan:
         """Return the training and test rows of each fold."""
         if self.folds < 2 or self.repeats < 1:
             raise MassclassError("Cross-validation needs two folds or more, and one repeat or more.")
+        first, which = sample.distinct()
         require_stars(
             sample.classes,
-            sample.y,
+            sample.y[first],
             self.folds,
             f"{self.folds}-fold cross-validation",
             "Use fewer folds, or leave that class out.",
         )
-        return list(
-            RepeatedStratifiedKFold(n_splits=self.folds, n_repeats=self.repeats, random_state=self.seed).split(
-                sample.y, sample.y
-            )
-        )
+        folds = RepeatedStratifiedKFold(n_splits=self.folds, n_repeats=self.repeats, random_state=self.seed)
+        tests = (np.isin(which, test) for _, test in folds.split(first, sample.y[first]))
+        return [(np.flatnonzero(~is_test), np.flatnonzero(is_test)) for is_test in tests]
 
     def run(self, what: str, work: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> list[T]:
         """Call `work` with each tuple of arguments."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from astropy.table import Table
 
+from ..errors import MassclassError
 from ..photometry.bands import colour_bands
 from .features import colour_names, colours_of
 from .paper import RESAMPLINGS, resampled
@@ -31,13 +32,18 @@ def availability(sample: Sample) -> Table:
     return table
 
 
-def resampling(sample: Sample, seed: int) -> Table:
-    """Count the stars of each class after each resampling. With class weights, each class counts the same."""
-    x = colours_of(sample)
-    complete = np.isfinite(x).all(axis=1)
+def resampling(sample: Sample, seed: int, neighbors: int) -> Table:
+    """Count the stars of each class after each resampling. With class weights, each class counts the same.
+
+    Only stars with every colour count. SMOTE takes fewer neighbours where a class is small, and no class of one star.
+    """
+    sample = sample[np.isfinite(colours_of(sample)).all(axis=1)].without_small_classes(2)
+    if len(sample.classes) < 2:
+        raise MassclassError("Resampling needs two classes with two stars each that have every colour.")
+    x, neighbors = colours_of(sample), int(min(neighbors, np.bincount(sample.y).min() - 1))
     table = Table({"class": list(sample.classes)}, meta={"experiment": "resampling"})
     for method in reversed(RESAMPLINGS):
-        y = resampled(x[complete], sample.y[complete], sample.classes, method, 3, seed)[1]
+        y = resampled(x, sample.y, sample.classes, method, neighbors, seed)[1]
         table[method] = (
             np.bincount(y, minlength=len(sample.classes))
             if method != "weights"

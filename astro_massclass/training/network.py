@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
+from ..errors import MassclassError
 from ..models.network import Network
 from ..models.predictor import Arrays
 from ..photometry.bands import MIN_BANDS, Bools, Floats, Ints, Photometry
@@ -105,6 +106,8 @@ class NetworkClassifier(PhotometricClassifier):
         self.random_state = random_state
 
     def _fit(self, stars: Photometry, y: Ints) -> None:
+        if min(self.n_networks, self.n_rounds, self.n_copies) < 1:
+            raise MassclassError("n_networks, n_rounds and n_copies must be 1 or more.")
         usable = stars.n_bands >= MIN_BANDS
         stars, y = stars[usable], y[usable]
         require_stars(self.classes_, y, 1, "Training", "Stars need three bands to count.")

@@ -84,6 +84,14 @@ class Sample:
         """Return the same stars with other magnitudes."""
         return replace(self, stars=self.stars.with_mag(mag))
 
+    def distinct(self) -> tuple[Ints, Ints]:
+        """Return the places of the different stars, in order, and which of them each row is.
+
+        Compilations list a star once for each reference. It must not be both trained and tested on.
+        """
+        _, first, which = np.unique(np.nan_to_num(self.stars.mag), axis=0, return_index=True, return_inverse=True)
+        return np.sort(first), np.searchsorted(np.sort(first), first[which.ravel()])
+
     def without_small_classes(self, fewest: int = 1) -> Sample:
         """Drop the classes that have fewer stars than `fewest`."""
         kept = np.bincount(self.y, minlength=len(self.classes)) >= fewest
@@ -132,6 +140,8 @@ def read_sample(
     examples = {
         name: extract(extra, bands, require_bands(extra, bands, None)) for name, extra in (enrich or {}).items()
     }
+    if empty := [name for name, stars in examples.items() if not (stars.n_bands >= MIN_BANDS).any()]:
+        raise ColumnError(f"The table that enriches {listed(empty)} has no row with three bands.")
     left_out, counts = np.unique(texts(table[column_named(table, label, "label")])[y < 0], return_counts=True)
     about: dict[str, Any] = {
         "label": label,

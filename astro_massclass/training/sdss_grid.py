@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -43,17 +44,27 @@ def held_out(y: Ints, test_set: str, seed: int) -> np.ndarray:
 
 
 def sdss_grid(
-    table: Table, label: str, seed: int = 0, *, columns: Columns = None, quiet: bool = False, **settings: Any
+    table: Table,
+    label: str,
+    seed: int = 0,
+    *,
+    columns: Columns = None,
+    classes: Sequence[str] | None = None,
+    quiet: bool = False,
+    **settings: Any,
 ) -> Table:
     """Score the paper's forest for each pattern that the table allows, each balance and each test set.
 
     The test stars are set aside before balancing, so they are all real. All patterns use the stars that have
     the inputs of the highest. ``meta["correlations"]`` holds the Pearson matrix.
     """
-    sample, top = read_sample(table, label, RECIPES["sdss-paper"], columns=columns), 1
+    sample, top = read_sample(table, label, RECIPES["sdss-paper"], columns=columns, classes=classes), 1
     for pattern in PATTERNS[1:]:
         try:
-            sample, top = read_sample(table, label, sample.recipe, columns=columns, pattern=pattern), pattern
+            sample, top = (
+                read_sample(table, label, sample.recipe, columns=columns, classes=classes, pattern=pattern),
+                pattern,
+            )
         except ColumnError as error:
             if not quiet:
                 log.info(f"Patterns {pattern} to 8 are left out. {error}")
@@ -67,7 +78,8 @@ def sdss_grid(
 
 def _row(sample: Sample, case: tuple[int, str, str], seed: int, settings: dict[str, Any]) -> dict[str, Any]:
     pattern, balance, test_set = case
-    is_test = held_out(sample.y, test_set, seed)
+    first, which = sample.distinct()
+    is_test = held_out(sample.y[first], test_set, seed)[which]
     sample = replace(sample, parameters=sample.parameters[: pattern - 1])
     scores = fit_and_test(
         sample[~is_test], sample[is_test], seed, {**settings, "pattern": pattern, "balance": balance}

@@ -15,7 +15,7 @@ import astro_massclass as mc
 from astro_massclass.archives import http, sources
 from astro_massclass.archives.cache import cache_folder
 from astro_massclass.archives.tap import Service, identifier
-from astro_massclass.archives.tiles import MAX_CONES, Tile, around, batches, split
+from astro_massclass.archives.tiles import Tile, around, batches, split
 from astro_massclass.photometry.files.votable_out import write_votable
 from astro_massclass.sky.geometry import moved, separation
 
@@ -132,6 +132,30 @@ def test_recorded_gaia_answers(name, rows):
     assert stars["gaia_pmra_error"].count() > 0
 
 
+def test_masts_older_service_stands_in_for_the_new_one():
+    def answer(request):
+        is_older = request.path == "/ps1dr2/sync" and b"dbo.MeanObjectView" in request.body
+        request.send(GOOD) if is_older else request.send(b"no such column", 400)
+
+    with serving(answer) as url, mc.conf.set_temp("ps1_url", f"{url}/mast_catalogs"):
+        out = fetch()
+    assert cells(out["ps1_id"]) == [1]
+    assert "/ps1dr2" in out.meta["MC_FETCH"]
+
+
+def test_a_service_that_takes_one_cone_gets_them_one_by_one():
+    stars = Table({"ra": [10.0, 50, 90], "dec": [20.0] * 3})
+    with ps1_answering(lambda r: r.send(b"no OR", 400) if r.body.count(b"CONTAINS") > 1 else r.send(GOOD)):
+        assert cells(mc.fetch_photometry(stars, spitzer=False, gaia=False)["ps1_id"]) == [1, None, None]
+
+
+def test_an_overflow_is_forgotten_with_the_limit_that_caused_it():
+    with ps1_answering(GOOD):
+        with mc.conf.set_temp("max_rows", 1), pytest.raises(mc.ArchiveError, match="cuts its answer"):
+            fetch()
+        assert cells(fetch()["ps1_id"]) == [1]
+
+
 def test_the_pan_starrs_columns_asked_for_are_the_recorded_ones():
     from astro_massclass.archives.surveys import ps1_selection
 
@@ -170,7 +194,7 @@ def test_tiles_cover_positions_in_few_queries(centre, spread, n):
     ra, dec = moved(*centre, *rng.normal(0, spread, (2, n)))
     parts = batches(around(ra, dec, 2 / 3600))
     assert is_covered(*moved(ra, dec, *rng.choice([-1, 1], (2, n)) / 3600), [tile for batch in parts for tile in batch])
-    assert len(parts) <= 2 + 2 * n / MAX_CONES
+    assert len(parts) <= 2 + 2 * n / mc.conf.max_cones
 
 
 @pytest.mark.remote_data

@@ -267,6 +267,12 @@ def test_a_bad_query_is_told_from_a_failed_service(archives):
             mc.fetch_photometry(FAR[:1])
 
 
+def test_own_rows_beyond_the_field_get_gaia_too(archives):
+    own = FAR[6:8]
+    own["irac1"] = 15.0
+    assert cells(mc.classify_galaxy("Sextans A", spitzer=own)["mc_foreground"]) == [None, True]
+
+
 def test_check_archives_reports_what_differs(archives, capsys):
     with mc.conf.set_temp("seip_table", "vizier.fields"):
         assert run("check-archives") == 1

@@ -1,6 +1,7 @@
 """The bridge on the pyvo hub and on the JSAMP hub."""
 
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -8,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from astropy.table import Table
 
 import astro_massclass as mc
@@ -133,6 +135,31 @@ class TestOnBothHubs:
             release.set()
             assert all("Pan-STARRS" in error_of(reply.result()) for reply in waiting)
 
+    def test_a_file_of_positions_and_of_photometry(self, peer, field, tmp_path):
+        tables = [fits.table_to_hdu(table) for table in (field["ra", "dec"], field)]
+        fits.HDUList([fits.PrimaryHDU(), *tables]).writeto(tmp_path / "two.fits")
+
+        def refuse(request):
+            peer.table(0)  # the second table doesn't wait for the first
+            request.send(b"", 400)
+
+        with serving(refuse) as url, mc.conf.set_temp("ps1_url", url), mc.Bridge():
+            reply = peer.call("table.load.fits", {"url": (tmp_path / "two.fits").as_uri(), "name": "two"})
+        assert "'two #1': Pan-STARRS" in error_of(reply)
+        assert peer.received[0]["name"] == "two #2 (massclass)"
+
+    def test_the_last_result_is_read_before_it_stops(self, peer, field, tmp_path):
+        with mc.Bridge() as bridge:
+            peer.client.enotify_all("table.load.votable", **peer.message(field, tmp_path))
+            bridge.wait(timeout=60)
+        assert len(peer.received[0]["table"]) == len(field)
+
+    def test_it_outlasts_a_cleaning_of_the_temporary_folder(self, bridge, peer, field, tmp_path):
+        mc.write_table(field, tmp_path / "t.vot")
+        shutil.rmtree(bridge._outbox.folder)
+        with serving(lambda request: request.send((tmp_path / "t.vot").read_bytes())) as url:
+            assert peer.call("table.load.votable", {"url": url})["samp.status"] == "samp.ok"
+
     def test_no_loop_with_a_second_bridge_or_a_relay(self, bridge, peer, field, tmp_path):
         with mc.Bridge() as second:
             peer.client.enotify_all("table.load.votable", **peer.message(field, tmp_path))
@@ -242,3 +269,11 @@ def test_text_for_the_java_hub():
 
 def test_a_class_name_never_becomes_script():
     assert "quit" not in aladin_filter(["RSG", 'x"}\nquit'])
+
+
+def test_it_leaves_a_hub_that_hangs_for_a_new_one(monkeypatch):
+    monkeypatch.setattr("astro_massclass.bridge.hub.SILENT_SECONDS", 1)
+    with python_hub() as first, mc.Bridge():
+        first.send_signal(signal.SIGSTOP)
+        with python_hub(), Peer() as peer:
+            assert len(eventually(peer.ids)) == 1

@@ -108,3 +108,22 @@ def test_every_experiment_goes_on_the_page(study, tmp_path):
     result = study.cross_validate()
     mc.write_evaluation_report(result, tmp_path / "page.html", tables)
     assert (tmp_path / "page.html").read_text().count("<img") == len(tables) + 5 + len(result.members)
+
+
+def test_a_star_listed_twice_is_not_in_both_parts_of_a_fold(field):
+    study = mc.Study(field[np.tile(np.arange(len(field)), 2)], "simulated_as", classes=CLASSES, repeats=1)
+    stars = study.sample.rows % len(field)
+    assert [set(stars[train]) & set(stars[test]) for train, test in study.splits] == [set()] * 5
+
+
+def test_resampling_is_counted_with_a_small_class(field):
+    field["label"] = np.where(np.arange(len(field)) % 2, "even", "other")
+    field["label"][mc.Study(field, "label", "massive-paper").sample.rows[:2]] = "rare"
+    counts = mc.Study(field, "label").resampling()
+    assert counts[counts["class"] == "rare"]["none"] == 2
+
+
+def test_own_bands_may_hold_hyphens(field):
+    columns = {"2MASS-J": "gmag", "2MASS-H": "imag", "2MASS-K": "zmag"}
+    out = mc.classify(field, mc.train(field, "simulated_as", columns=columns, **QUICK))
+    assert out.massclass.plot("cmd").axes[0].get_xlabel().startswith("2MASS-J − 2MASS-H")

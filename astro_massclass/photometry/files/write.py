@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 import os
+import re
 import secrets
 import warnings
 from collections.abc import Iterable, Iterator
@@ -94,6 +95,10 @@ def _write(chunks: Iterable[Table], file: IO[bytes], kind: str) -> None:
         write_text(chunks, file, kind)
     else:
         table, text = stacked(list(chunks)), io.StringIO()
+        if kind == "ascii.ipac" and (unfit := [name for name in table.colnames if not re.fullmatch(r"\w+", name)]):
+            raise TableFileError(
+                f"IPAC's column names hold only letters, digits and _, unlike {listed(unfit)}. Write .fits or .vot."
+            )
         try:
             with warnings.catch_warnings(action="ignore"):
                 table.write(text, format=kind)
