@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -22,7 +23,8 @@ def classify_frame(
 ) -> Any:
     """Return a frame of the same kind with the ``mc_*`` columns added. A lazy frame stays lazy."""
     # The first rows settle the model, and show mistakes in the call now and not on a worker.
-    first = frame if isinstance(frame, pd.DataFrame) else frame.head(1000)
+    with warnings.catch_warnings(action="ignore"):  # there may be fewer
+        first = frame if isinstance(frame, pd.DataFrame) else frame.head(1000)
     model = resolve_model(model, _table(first), options["columns"])
     one = partial(_classified, classify=partial(classify, model=model, **options))
     if first is frame:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -60,8 +61,12 @@ def _load(path: Path, name: str) -> Model:
 
 def resolve_model(model: ModelLike, table: Table, columns: Columns) -> Model:
     """Return the model that a ``model=`` argument means for this table."""
+    if not isinstance(columns, Mapping | None):
+        raise MassclassError("columns must map bands to columns, as in {'irac1': 'm36'}.")
     if isinstance(model, Model):
         return model
+    if not isinstance(model, str | os.PathLike):
+        raise MassclassError(f"model must be 'auto', a bundled name, a path or a model, not {model!r}.")
     return load_model(_auto(table, columns) if model == "auto" else model)
 
 

@@ -100,6 +100,8 @@ def _words(flags: dict[str, Bools]) -> np.ndarray:
 
 def probability_columns(table: Table) -> dict[str, str]:
     """Return, for each class of a classified table, the column of its probability."""
+    if not isinstance(table, Table):
+        raise ColumnError("This takes an astropy table. Convert a DataFrame with Table.from_pandas.")
     found = {}
     for name in table.colnames:
         if name.startswith("mc_p_"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ def find_bands(table: Table, bands: tuple[Band, ...], columns: Columns = None) -
     for band in bands:
         names = [given[band.name]] if band.name in given else candidates(table, band)
         if band.name not in given:
-            names = [name for name in names if name not in given.values()]
+            names = [name for name in names if name not in given.values() or np.ndim(table[name]) > 1]
         if len(names) > 1:
             names = [n for n in names if (s := spelling(n, band)) and s.style in styles] or names
         try:
@@ -121,9 +122,27 @@ def _ambiguous(key: str, names: list[str]) -> ColumnError:
     )
 
 
+def _stated_unit(table: Table, name: str, is_irac: bool) -> Any:
+    """Return a column's unit. VizieR's is plain mag in every system, and only the description says AB."""
+    unit, about = unit_of(table[name]), description_of(table[name])
+    is_ab = is_irac and unit in (None, u.mag) and re.search(r"\bAB\b", about) and "vega" not in about.lower()
+    return u.ABmag if is_ab and not re.search(r"flux|_f_", name.lower()) else unit
+
+
+def units_to_keep(table: Table) -> dict[str, Any]:
+    """Return the units without which columns would be misread: as plain magnitudes, degrees, or errors of flux."""
+    kept = {}
+    for name in table.colnames:
+        unit = _stated_unit(table, name, any(spelling(name, band) for band in MASSIVE_BANDS if band.survey == "irac"))
+        if unit not in (None, u.mag) and (_is_photometric(unit) or unit in (u.rad, u.hourangle, u.hour)):
+            kept[name] = unit
+    in_mag = [name for name in table.colnames if unit_of(table[name]) == u.mag]
+    return {name: u.mag for name in in_mag if any(is_error_of(name, value) for value in kept)} | kept
+
+
 def _band_column(table: Table, band: Band, name: str, given: dict[str, str]) -> BandColumn:
     spelt = spelling(name, band)
-    unit = unit_of(table[name])
+    unit = _stated_unit(table, name, band.survey == "irac")
     if unit is None:
         is_flux = re.search(r"flux", name, re.IGNORECASE) or ucd_of(table[name]).startswith("phot.flux")
         unit = spelt.default_unit if spelt else None if is_flux else u.mag
@@ -140,7 +159,8 @@ def _band_column(table: Table, band: Band, name: str, given: dict[str, str]) -> 
     error = given.get(f"{band.name}_err") or _error_column(table, band, name)
     if error and not _is_photometric(unit_of(table[error])) and not is_inverse_variance(error):
         raise ColumnError(f"Column '{error}' is in {table[error].unit}, which is no unit for an error of '{name}'.")
-    limit = next((n for n in table.colnames if n.lower() == f"l_{name.lower()}"), None)
+    limits = [n for n in table.colnames if simple(n) == f"l_{simple(name)}"]
+    limit = f"l_{name}" if f"l_{name}" in limits else next(iter(limits), None)
     unsure = band.name == "z" and "z" not in given and bool(spelt and spelt.bare) and unit_of(table[name]) is None
     return BandColumn(band, name, unit, error, limit, unsure)
 
@@ -179,20 +199,28 @@ def _is_other(table: Table, name: str, band: Band, spelt: Spelling) -> bool:
     if band.survey not in ("ps1", "sdss"):
         return False
     column = table[name]
-    ucd, about, unit = ucd_of(column), description_of(column).lower(), unit_of(column)
+    ucd, about = ucd_of(column), description_of(column).lower()
     if re.search(r"johnson|cousins|bessell|gaia|vista|ukidss|redshift", about) and not re.search(
         r"starrs|ps1|sdss", about
     ):
         return True
     if spelt.bare and ucd and not ucd.startswith("phot."):
         return True
-    is_light = ucd.startswith("phot.") or (unit is not None and _is_photometric(unit))
-    if spelt.bare and not is_light:
-        if band.name == "y" and _beside(table, spelt, "x"):
-            return True
-        if band.name == "z" and not (numbers(column, name) > MAX_REDSHIFT).any():
-            return True
-    return _is_other_system(table, name, band, spelt)
+    return "@" in spelt.style and (_is_no_light(table, name, spelt) or _is_other_system(table, name, band, spelt))
+
+
+def _is_no_light(table: Table, name: str, spelt: Spelling) -> bool:
+    """Tell a pixel y, and a redshift z."""
+    column, letter, unit = table[name], simple(name)[0], unit_of(table[name])
+    if not spelt.bare or ucd_of(column).startswith("phot.") or (unit is not None and _is_photometric(unit)):
+        return False
+
+    def has_error(value: str) -> bool:
+        return any(is_error_of(other, value) for other in table.colnames)
+
+    if letter == "y":
+        return any(has_error(x) >= has_error(name) for x in _alike(table, name, spelt, "x"))
+    return letter == "z" and not (numbers(column, name) > MAX_REDSHIFT).any()
 
 
 def _beside(table: Table, spelt: Spelling, letters: str) -> list[str]:
@@ -201,22 +229,29 @@ def _beside(table: Table, spelt: Spelling, letters: str) -> list[str]:
     return [name for name in table.colnames if simple(name) in words]
 
 
+def _alike(table: Table, name: str, spelt: Spelling, letters: str) -> list[str]:
+    """List those of `_beside` that begin in the same letter case as `name`."""
+    return [other for other in _beside(table, spelt, letters) if other[0].isupper() == name[0].isupper()]
+
+
 def _is_other_system(table: Table, name: str, band: Band, spelt: Spelling) -> bool:
     """Tell Johnson U, R and I, Gaia G and near-infrared Z and Y by the company that they keep."""
-
-    def in_same_case(letters: str) -> bool:
-        return any(other[0].isupper() == name[0].isupper() for other in _beside(table, spelt, letters))
-
-    words = [simple(other) for other in table.colnames]
-    if band.name in "uri":
-        return in_same_case("v" if spelt.bare else "bv") and not in_same_case("zy" if name[0].isupper() else "gzy")
+    alike, is_capital = partial(_alike, table, name, spelt), name[0].isupper()
     if band.name == "g":
-        with_gaia = any(re.match(r"(phot_|g_?)?[br]p", word) for word in words)
-        among_lower = (
-            name[0] == "G" and not name.isupper() and any(n[0].islower() for n in _beside(table, spelt, "rizy"))
-        )
-        return not in_same_case("rizy") and (with_gaia or (among_lower and len(_beside(table, spelt, "g")) == 1))
-    return name[0].isupper() and in_same_case("jh") and not in_same_case("ri")
+        with_gaia = any(re.match(r"(phot_|g_?)?[br]p", simple(other)) for other in table.colnames)
+        is_lone_capital = name[0] == "G" and not name.isupper() and len(_beside(table, spelt, "g")) == 1
+        return not alike("rizy") and (with_gaia or is_lone_capital)
+    sloan = [other for other in alike("gzy") if not _is_no_light(table, other, spelt)]
+    if alike("v" if spelt.bare else "bv"):  # capitals need more proof, and beside J, Z and Y are none
+        is_johnson = len(sloan) <= is_capital or bool(alike("j") and not alike("g"))
+    else:
+        is_johnson = is_capital and bool(alike("j")) and not sloan
+    if band.name in "uri":
+        return is_johnson
+    if band.name == "y" and any(spelling(other, SDSS_BANDS[0]) for other in table.colnames):
+        if (alike("j") and alike("u") and not alike("v")) or (name[0] == "Y" and not alike("griz")):
+            return True  # SDSS joined to UKIDSS or VISTA
+    return is_capital and bool(alike("jh")) and (is_johnson or not alike("ri"))
 
 
 def _ucd_fits(table: Table, name: str, band: Band) -> bool:

@@ -61,6 +61,8 @@ def read_band(table: Table, where: BandColumn) -> tuple[Floats, Floats]:
     value = _values(table, where.column, where.band)
     is_flux = where.unit != u.mag and not isinstance(where.unit, u.MagUnit)
     mag = value
+    if where.unit == u.mag:
+        _refuse_non_magnitudes(value, where.column)
     with np.errstate(all="ignore"):
         if where.unit != u.mag:
             jansky = (value * where.unit).to_value(u.Jy)
@@ -84,6 +86,17 @@ def read_band(table: Table, where: BandColumn) -> tuple[Floats, Floats]:
     brightest = MAX_REDSHIFT if where.may_be_redshift else MAG_RANGE[0]
     measured = (mag > brightest) & (mag < MAG_RANGE[1]) & ~is_limit
     return np.where(measured, mag, np.nan), np.where(measured & (err > 0), err, np.nan)
+
+
+def _refuse_non_magnitudes(values: Floats, name: str) -> None:
+    """Placeholders are a few values, or lie about 99. Fluxes and pixels are many, of which the low ones would pass."""
+    high = values[values > MAG_RANGE[1]]
+    high = high[np.abs(high - 99) > 5]
+    if len(high) > 0.1 * np.isfinite(values).sum() and len(np.unique(high)) > 10:
+        raise ColumnError(
+            f"Column '{name}' holds many values such as {np.median(high):g}, which are no magnitudes. "
+            "If it is a flux, give it its unit, such as uJy; if it is no band, rename it."
+        )
 
 
 def _values(table: Table, name: str, band: Band) -> Floats:

@@ -98,6 +98,8 @@ def is_error_of(name: str, value: str) -> bool:
         return True
     if re.fullmatch(r"dered_[ugriz]", base) and word in (f"err_{base[-1]}", f"modelmagerr_{base[-1]}"):
         return True
+    if word == re.sub(r"^mag(\d_\d)$", r"d\1m", base) != base:
+        return True
     letters, wanted = word.replace("_", ""), base.replace("_", "")
     if letters in (f"d{wanted}", f"{wanted}e") or word == re.sub(r"^[a-z]+_(?=\d)", r"d\g<0>", base) != base:
         return "_" in word or letters.startswith("d")

@@ -16,6 +16,7 @@ from ..models.schemes import SDSS_CLASSES
 from ..photometry.bands import MASSIVE_BANDS, SDSS_BANDS, Band, Floats
 from ..photometry.columns import Columns, find_bands, undescribe
 from ..photometry.extract import read_band
+from ..photometry.names import simple
 from ..photometry.values import booleans, listed, numbers, texts
 
 
@@ -65,15 +66,15 @@ class Classified:
     def band(self, name: str) -> Band:
         """Look up a band that the table has, by its name or as papers print it."""
         for band in self.bands:
-            if band.name in self.photometry and name.strip().lower() in (band.name.lower(), band.label.lower()):
+            if band.name in self.photometry and simple(name) in (simple(band.name), simple(band.label)):
                 return band
         raise MassclassError(f"The table has no band '{name}'. It has: {listed(self.photometry)}.")
 
     def terms(self, expression: str) -> list[str] | None:
         """Split a magnitude or a colour into bands that the table has, whose own names may hold hyphens."""
-        known = {text.lower() for b in self.bands if b.name in self.photometry for text in (b.name, b.label)}
+        known = {simple(text) for b in self.bands if b.name in self.photometry for text in (b.name, b.label)}
         cuts = ([expression[: dash.start()], expression[dash.end() :]] for dash in re.finditer("[-−]", expression))
-        return next((parts for parts in ([expression], *cuts) if {p.strip().lower() for p in parts} <= known), None)
+        return next((parts for parts in ([expression], *cuts) if set(map(simple, parts)) <= known), None)
 
     def quantity(self, expression: str) -> tuple[Floats, str]:
         """Return the values and the label of a magnitude, ``"i"``, or a colour, ``"z-[3.6]"``."""

@@ -11,6 +11,7 @@ from astropy.table import Column, Table
 from ..errors import MassclassError
 from ..models.load import ModelLike
 from ..models.schemes import column_word
+from ..photometry.bands import Band
 from ..photometry.columns import Columns
 from ..photometry.files.read import PathLike
 from ..photometry.files.write import atomic
@@ -63,9 +64,9 @@ def targets(
         pardoned = ("", "low_probability", "rare_class", "rare_class,low_probability")
         kept = np.isin(texts(table["mc_flags"]), pardoned) & (probability >= min_probability)
     if max_mag is not None:
-        kept &= result.photometry[result.band(band).name][0] <= float(getattr(max_mag, "value", max_mag))
-    if n is not None and n < 0:
-        raise MassclassError("The number of targets can't be negative.")
+        kept &= result.photometry[result.band(band).name][0] <= _limit(max_mag, result.band(band))
+    if n is not None and not (isinstance(n, int | np.integer) and n >= 0):
+        raise MassclassError("The number of targets must be a whole number, and not negative.")
     rows = np.flatnonzero(kept)
     rows = rows[np.argsort(-probability[rows], kind="stable")][:n]
     out = table[rows]
@@ -79,6 +80,15 @@ def targets(
         out.add_column(Column(values, name, description=description, meta={"ucd": ucd}), index=place)
     out.meta["MC_EXPEC"] = float(probability[rows].sum())
     return out
+
+
+def _limit(limit: Any, band: Band) -> float:
+    """Return a magnitude or a flux density as a magnitude in the band's own system."""
+    if getattr(limit, "unit", u.mag) == u.mag:
+        return float(getattr(limit, "value", limit))
+    if band.zero_jy is None or not limit.unit.is_equivalent(u.Jy):
+        raise MassclassError(f"The limit is in {limit.unit}, which can't be turned into a magnitude in {band.label}.")
+    return float(-2.5 * np.log10(limit.to_value(u.Jy) / band.zero_jy))
 
 
 def write_regions(

@@ -39,6 +39,8 @@ def sightline(table: Table, distance: Any, ebv: Any, columns: Columns) -> tuple[
 def _per_row(table: Table, given: Any, what: str) -> tuple[Floats, Any, str]:
     """Return the values, the unit and the column name, if any, of an argument."""
     name = ""
+    if given is True:
+        raise MassclassError(f"The {what} can't be True. Give a value or a column, or leave it out for the registry's.")
     if isinstance(given, str):
         if given not in table.colnames and re.match(r"\s*[+-]?\.?\d", given):
             try:

@@ -29,6 +29,7 @@ def found(names, bands=MASSIVE_BANDS, **options):
         ("y", "ps1_y_mag", "ps1_y_mag_err"), ("irac1", "[3.6]", "e_[3.6]"),
         ("irac1", "3.6Mag", "3.6MagErr"), ("irac1", "__3.6_", "e__3.6_"), ("irac2", "__4_5_", "e__4_5_"),
         ("irac1", "i1_f_ap1", "i1_df_ap1"), ("irac2", "4.5mag", "e_4.5mag"), ("irac1", "mag3_6", "dmag3_6"),
+        ("irac2", "mag4_5", "d4_5m"),
     ],
 )  # fmt: skip
 def test_names_of_the_archives(band, value, error):
@@ -43,10 +44,50 @@ def test_names_of_sdss(style):
 
 
 @pytest.mark.parametrize(
-    "names", ["yMagVhs gMagGaia", "U B V R I", "Umag Bmag Vmag Rmag Imag", "x y", "Gmag BPmag RPmag", "[5.8] _r"]
-)
+    "names", ["yMagVhs gMagGaia", "U B V R I", "Umag Bmag Vmag Rmag Imag", "x y", "Gmag BPmag RPmag", "[5.8] _r",
+    "X Y U B V R I", "x y u b v r i", "Umag Bmag Vmag Rmag Imag Ymag Jmag Ksmag", "Rmag Imag Jmag Hmag Kmag", "Gmag",
+    "Vmag Imag Zmag Ymag Jmag Hmag"]
+)  # fmt: skip
 def test_other_filters_are_no_bands(names):
     assert found(names) == {}
+
+
+@pytest.mark.parametrize("others", ["Bmag Vmag", "Jmag Hmag Kmag", "Bmag Vmag Jmag", "X Y"])
+@pytest.mark.parametrize("case", [str, str.lower, str.upper, str.title])
+def test_pan_starrs_is_found_beside_other_filters(others, case):
+    assert list(found(case(f"gmag rmag imag zmag ymag {others}"))) == list("grizy")
+
+
+@pytest.mark.parametrize("names", ["u g r i z y j h k", "u g r i z Ymag", "umag gmag rmag imag zmag Ymag Jmag"])
+def test_sdss_joined_to_a_near_infrared_survey(names):
+    assert mc.classify(table_of(names)).meta["MC_MODEL"] == "sdss"
+
+
+def test_a_y_with_an_error_is_no_pixel():
+    assert "y" in found("x r e_r y e_y")
+    assert "y" not in found("x e_x r e_r y e_y")
+
+
+def test_irac_that_is_described_as_ab():
+    table = table_of("[3.6]")
+    table["[3.6]"].description = "IRAC AB magnitude"
+    assert read_band(table, table.massclass.bands["irac1"])[0][0] == pytest.approx(18 - 2.78, abs=0.01)
+
+
+def test_fluxes_without_their_unit_are_refused(field):
+    field["[3.6]"] = np.asarray(280.9e6 * 10 ** (-0.4 * field["[3.6]"].filled(np.nan)))
+    with pytest.raises(mc.ColumnError, match=r"'\[3.6\]' holds many values .* no magnitudes"):
+        mc.classify(field)
+
+
+@pytest.mark.parametrize(("value", "limit"), [("__3.6_", "l__3.6_"), ("_3.6mag", "l_3.6mag")])
+def test_limits_under_viziers_altered_names(value, limit):
+    assert find_bands(table_of(f"{value} {limit}"), MASSIVE_BANDS)["irac1"].limit == limit
+
+
+def test_one_array_column_settles_all_five_bands():
+    table = Table({name: np.full((2, 5), 18.0) for name in ("PSFMAG", "SPECTROFLUX")})
+    assert [where.column for where in find_bands(table, SDSS_BANDS, {"u": "PSFMAG"}).values()] == ["PSFMAG"] * 5
 
 
 def test_redshift_is_never_the_band():

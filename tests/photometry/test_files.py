@@ -8,6 +8,7 @@ import pytest
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.table import MaskedColumn, QTable, Table
+from astropy.time import Time
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -114,6 +115,54 @@ def test_any_cells_round_trip(tmp_path, suffix, rows):
 )  # fmt: skip
 def test_text_as_people_save_it(tmp_path, text):
     assert contents(read_text(tmp_path, text)) == contents(read_text(tmp_path, CLEAN, "clean.csv"))
+
+
+def test_lists_and_dotted_ids_stay_as_typed(tmp_path):
+    table = read_text(tmp_path, 'id,rmag,refs\n12.1,19.5,"1,10"\n12.10,18.5,"2,3"\n')
+    assert contents(table) == {"id": ["12.1", "12.10"], "rmag": [19.5, 18.5], "refs": ["1,10", "2,3"]}
+
+
+@pytest.mark.parametrize(
+    "text", ['id,r,ref\n1,19,A\n2,18,"\n3,17,"\n4,16,B\n', 'id,r,ref\n1,19,A\n2,18,"odd\n3,17,B\n']
+)
+def test_a_stray_quotation_mark_swallows_no_rows(tmp_path, text):
+    with pytest.raises(mc.TableFileError, match="stray"):
+        read_text(tmp_path, text)
+
+
+def test_a_vizier_export_of_several_tables(tmp_path):
+    parts = {"notes": "id\tnote\n \t \n---\t---\n1\tx\n", "none": "", "stars": "id\trmag\n \tmag\n---\t---\n1\t19.5\n"}
+    text = "".join(f"#Table\t{name}:\n#Name: {name}\n\n{rows}\n" for name, rows in parts.items())
+    assert contents(read_text(tmp_path, f"#RESOURCE=1\n{text}")) == {"id": [1], "rmag": [19.5]}
+    assert mc.read_table(tmp_path / "t.csv", "notes").colnames == ["id", "note"]
+
+
+@pytest.mark.parametrize("unit", [u.uJy, u.ABmag, u.Unit(1e-9 * u.ABflux)])
+def test_csv_keeps_the_unit_of_a_converted_band(field, tmp_path, unit):
+    field["[3.6]"] = (280.9 * 10 ** (-0.4 * field["[3.6]"].filled(np.nan).value) * u.Jy).to(unit)
+    mc.write_table(field, tmp_path / "t.csv")
+    back = mc.read_table(tmp_path / "t.csv")
+    assert back.colnames == field.colnames
+    assert_same_answers(mc.classify(back), mc.classify(field), 1e-4)
+
+
+@pytest.mark.parametrize("suffix", ["fits", "ecsv"])
+def test_astropys_files_with_coordinates_and_times(field, tmp_path, suffix):
+    field["where"], field["when"] = (
+        SkyCoord(field["ra"], field["dec"]),
+        Time(np.full(len(field), 2020.0), format="jyear"),
+    )
+    field.write(tmp_path / f"t.{suffix}")
+    mc.classify_file(tmp_path / f"t.{suffix}", tmp_path / "out.fits")
+    assert_same_answers(mc.read_table(tmp_path / "out.fits"), mc.classify(field))
+
+
+def test_ipac_keeps_booleans_and_refuses_brackets(field, tmp_path):
+    with pytest.raises(mc.TableFileError, match=r"unlike \[3.6\]"):
+        mc.write_table(field, tmp_path / "t.tbl")
+    out = mc.classify(field["gmag", "rmag", "imag", "ymag"])
+    mc.write_table(out, tmp_path / "t.tbl")
+    assert mc.read_table(tmp_path / "t.tbl")["mc_reliable"].tolist() == out["mc_reliable"].tolist()
 
 
 def test_a_late_cell_sets_the_type_of_the_whole_column(tmp_path):

@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 
+import astropy.units as u
 import numpy as np
 import pytest
 from matplotlib import pyplot
@@ -126,3 +127,10 @@ def test_pages_show_in_chromium_with_users_text_as_text(field, tmp_path, command
     assert "<td>&lt;script&gt;" in dom
     assert not re.search("<script|<b>", re.sub(r'alt="[^"]*"', "", dom))
     assert dom.count('<img src="data:image/png') == len(re.findall(r"\b(src|href)=", dom)) >= 3
+
+
+def test_a_magnitude_limit_keeps_its_unit(field):
+    out = mc.classify(field)
+    plain = out.massclass.targets("RSG", 16.5, "3.6")
+    assert 0 < len(plain) < len(out.massclass.targets("RSG"))
+    assert len(out.massclass.targets("RSG", (280.9 * 10**-6.6 * u.Jy).to(u.ABmag), "irac1")) == len(plain)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from astropy.io import fits
-from astropy.table import MaskedColumn, Table
+from astropy.table import Column, MaskedColumn, Table
 
 from ...errors import TableFileError
 from .limits import chunk_rows
@@ -95,7 +95,7 @@ def _table(header: fits.Header, data: bytes, about: Table | None) -> Table:
             nulls = {c.name: stored[c.name] == 0 for c in hdus[1].columns if re.fullmatch(r"\d*L", str(c.format))}
             table = Table.read(hdus[1], unit_parse_strict="silent")
     for column in table.itercols():
-        if column.dtype.kind == "S":
+        if isinstance(column, Column) and column.dtype.kind == "S":
             _end_at_nul(np.asarray(column))
     for name, null in nulls.items():
         if null.any() and name in table.colnames:

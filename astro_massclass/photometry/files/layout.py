@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 import csv
+import io
+import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import IO
 
 from ...errors import TableFileError
 from .limits import MAX_COLUMNS, MAX_LINE_BYTES
 
-_SAMPLE_LINES = 200
+_SAMPLE_LINES, _HEAD_BYTES = 200, 4 * MAX_LINE_BYTES
+_TABLE_MARK = re.compile(rb"^#Table(\d+\s*|\t.*)$", re.MULTILINE)
 _NUMBER = re.compile(r"'?[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?'?")
 _COMMON_UNIT = re.compile(r"[\[(]?((ab|vega)? ?mag|mag\(ab\)|deg|mas|[munµ]?jy|nanomaggies)[\])]?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How a text table is laid out. Its rows begin at byte `start`, after `lines_above` lines."""
+    """How a text table is laid out. Its rows lie between the bytes `start` and `end`."""
 
+    name: str
     delimiter: str
     quote: str
     names: list[str]
     units: list[str]
     comments: list[str]
     start: int
-    lines_above: int
+    end: int
 
 
 def split(line: str, delimiter: str, quote: str = '"') -> list[str]:
@@ -38,9 +43,29 @@ def split(line: str, delimiter: str, quote: str = '"') -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def find_layout(head: bytes, whole: bool) -> Layout:
-    """Work out the layout from the first bytes of a file, which are all of it if `whole`."""
-    raw = head.splitlines(keepends=True)
+def find_layouts(file: IO[bytes]) -> list[Layout]:
+    """Work out the layout of each table of a file. VizieR and SkyServer begin each with a ``#Table`` line."""
+    spans = [(0, file.seek(0, io.SEEK_END))]
+    file.seek(0)
+    if _TABLE_MARK.search(file.read(_HEAD_BYTES)):
+        file.seek(0)
+        starts, filled, at = [0], set(), 0
+        while line := file.readline(_HEAD_BYTES):
+            if _TABLE_MARK.match(line):
+                starts.append(at)
+            elif line.strip() and not line.startswith(b"#"):
+                filled.add(starts[-1])
+            at += len(line)
+        if len(filled) > 1:
+            spans = [
+                (start, end) for start, end in itertools.pairwise([*starts, at]) if start in filled and end > start
+            ]
+    return [_layout(file, *span) for span in spans]
+
+
+def _layout(file: IO[bytes], start: int, end: int) -> Layout:
+    file.seek(start)
+    raw, whole = file.read(min(end - start, _HEAD_BYTES)).splitlines(keepends=True), end - start <= _HEAD_BYTES
     if any(len(line) > MAX_LINE_BYTES for line in raw):
         raise TableFileError(f"it has a line longer than the limit of {MAX_LINE_BYTES:,} bytes")
     lines = [line.decode("utf-8-sig").rstrip("\r\n") for line in (raw if whole else raw[:-1])]
@@ -64,7 +89,8 @@ def find_layout(head: bytes, whole: bool) -> Layout:
     quote = "'" if any(re.fullmatch(r"'.*'", cell) for cell in first) and '"' not in "".join(lines[last + 1 :]) else '"'
     comments = [text for line in lines[:header] if (text := line.strip(f"# \t{delimiter}"))]
     names = [name[1:-1] if re.fullmatch(r"'.+'", name) else name for name in names]
-    return Layout(delimiter, quote, names, units, comments, sum(map(len, raw[: last + 1])), last + 1)
+    name = next((text[5:].strip() for text in reversed(comments) if text.startswith("Name:")), "")
+    return Layout(name, delimiter, quote, names, units, comments, start + sum(map(len, raw[: last + 1])), end)
 
 
 def _delimiter(lines: list[str]) -> tuple[str, int]:

@@ -14,12 +14,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from astropy.io.registry import IORegistryError
-from astropy.table import Table, vstack
+from astropy.table import MaskedColumn, Table, vstack
 
 from ...errors import MassclassError, TableFileError
 from ..bands import MASSIVE_BANDS, SDSS_BANDS
 from ..columns import candidates
-from ..values import listed
+from ..values import booleans, listed, texts
 from .limits import MAX_COLUMNS, MAX_INFLATION, MAX_LINE_BYTES, MAX_WHOLE_BYTES
 from .source import Source
 
@@ -135,7 +135,7 @@ def _sources(path: Path, original: Path) -> list[Source]:
     if not is_xml and options is None:
         from .text import read_text
 
-        return [read_text(path)]
+        return read_text(path)
     if path.stat().st_size > MAX_WHOLE_BYTES:
         raise TableFileError(f"this format is read whole, up to {MAX_WHOLE_BYTES >> 30} GiB. Use FITS, Parquet or CSV")
     if options is None:
@@ -143,7 +143,11 @@ def _sources(path: Path, original: Path) -> list[Source]:
 
         return [Source.of(table) for table in read_votables(path.read_bytes())]
     with warnings.catch_warnings(action="ignore"):
-        return [Source.of(Table.read(path, encoding="utf-8-sig", guess=False, **options))]
+        table = Table.read(path, encoding="utf-8-sig", guess=False, **options)
+    for name in table.colnames if options["format"] == "ascii.ipac" else ():  # it has no booleans
+        if table[name].dtype.kind == "U" and {""} < {"", *texts(table[name])} <= {"", "True", "False"}:
+            table.replace_column(name, MaskedColumn(booleans(table[name])))
+    return [Source.of(table)]
 
 
 def _astropy_format(head: bytes, path: Path, original: Path) -> dict[str, str] | None:

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import io
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -19,9 +21,10 @@ from astropy import units as u
 from astropy.table import Table
 
 from ...errors import TableFileError
-from ..values import BLANKS
+from ..columns import units_to_keep
+from ..values import BLANKS, texts
 from .arrow import flattened, joined, rebatched, to_array, to_column, to_text
-from .layout import Layout, find_layout, split
+from .layout import Layout, find_layouts, split
 from .limits import BLOCK_ROWS, MAX_LINE_BYTES, chunk_rows
 from .source import Source, unique_names
 
@@ -37,17 +40,23 @@ _TYPES = {
     "bool": r"^(?i:true|false)$",
 }
 
+# In a column with such a name, 12.1 and 12.10 differ.
+_ID = re.compile(r"(.*[_ ])?(id|name)|star|object", re.IGNORECASE)
+_UNIT_OF = "mc_unit_"
+
 # Text that a spreadsheet would run as a formula is written behind an apostrophe, which reading removes.
 _FORMULA = r"('*(?:[=@\t\r]|[+-]\s*[A-Za-z(]|[+-].*[(|!]))"
 
 
-def read_text(path: Path) -> Source:
-    """Open a text table."""
+def read_text(path: Path) -> list[Source]:
+    """Open the tables of a text file."""
     with path.open("rb") as file:
-        head = file.read(4 * MAX_LINE_BYTES)
-        layout = find_layout(head, whole=not file.read(1))
+        return [_source(path, layout) for layout in find_layouts(file)]
+
+
+def _source(path: Path, layout: Layout) -> Source:
     names = unique_names(layout.names)
-    possible = {name: list(_TYPES) for name in names}
+    possible = {name: ["int"] if _ID.fullmatch(name) else list(_TYPES) for name in names}
     filled, rows = set(), 0
     for batch in _batches(path, layout, names):
         rows += len(batch)
@@ -61,19 +70,37 @@ def read_text(path: Path) -> Source:
         for name, typed in zip(names, layout.names, strict=True)
         if typed or name in filled
     }
+    if any(kinds[name] == "float" for name in filled):  # beside decimal points, "1,10" is a list
+        kinds = {name: "text" if kind == "decimal comma" else kind for name, kind in kinds.items()}
+    stated = {name: _UNIT_OF + name for name in kinds if _UNIT_OF + name in kinds}
 
     def chunks() -> Iterator[Table]:
         schema = pa.schema([(name, pa.string()) for name in names])
         for cells in rebatched(_batches(path, layout, names), schema, chunk_rows(len(names))):
             table = Table([to_column(_convert(cells[name], kind), name) for name, kind in kinds.items()], copy=False)
-            for name, unit in zip(names, layout.units, strict=True):
-                if unit and name in kinds:
+            units = dict(zip(names, layout.units, strict=True))
+            units |= {name: texts(table[holder][:1]).item() for name, holder in stated.items() if len(table)}
+            table.remove_columns(list(stated.values()))
+            for name, unit in units.items():
+                if unit and name in table.colnames:
                     table[name].unit = u.Unit(unit, parse_strict="silent")
             if layout.comments:
                 table.meta["comments"] = list(layout.comments)
             yield table
 
-    return Source("", rows, chunks)
+    return Source(layout.name, rows, chunks)
+
+
+def _refuse_swallowed_rows(cells: Any, name: str, layout: Layout) -> None:
+    """A ditto mark, or a quotation that isn't closed, makes one cell of the rows that follow it."""
+    if b"\n" not in bytes(cells.buffers()[2] or b""):  # far quicker than asking each cell
+        return
+    for cell in cells.filter(pc.match_substring(cells, "\n")).to_pylist():
+        parts = re.split(f"[\n{layout.delimiter}]", cell)
+        if len(parts) > len(layout.names) > 2 and any(re.fullmatch(r" *-?\d+\.?\d* *", part) for part in parts):
+            raise TableFileError(
+                f"a stray {layout.quote} in column '{name}' makes one cell of several rows: {cell[:80]!r}. Remove it"
+            )
 
 
 def _narrowed(kinds: list[str], cells: Any) -> list[str]:
@@ -102,11 +129,13 @@ def _convert(cells: Any, kind: str) -> Any:
 
 def _batches(path: Path, layout: Layout, names: list[str]) -> Iterator[Any]:
     """Yield the rows as stripped text, without the empty ones."""
-    with path.open("rb") as file:
-        file.seek(layout.start)
-        if not file.peek(1):
-            return
-        for batch in (_spaced if layout.delimiter == " " else _separated)(file, layout, names):
+    if layout.start == layout.end:
+        return
+    with pa.OSFile(str(path)) as file:
+        part = file.get_stream(layout.start, layout.end - layout.start)
+        for batch in (_spaced if layout.delimiter == " " else _separated)(part, layout, names):
+            for name, cells in zip(names, batch.columns, strict=True):
+                _refuse_swallowed_rows(cells, name, layout)
             columns = [pc.utf8_trim_whitespace(column) for column in batch.columns]
             longest = pc.max_element_wise(*map(pc.binary_length, columns))
             yield pa.record_batch(columns, names=names).filter(pc.greater(longest, 0))
@@ -127,7 +156,7 @@ def _separated(file: IO[bytes], layout: Layout, names: list[str]) -> Iterator[An
 
     try:
         yield from pyarrow.csv.open_csv(
-            pa.OSFile(file.name).get_stream(layout.start, Path(file.name).stat().st_size - layout.start),
+            file,
             pyarrow.csv.ReadOptions(column_names=names, block_size=2 * MAX_LINE_BYTES, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.delimiter,
@@ -152,8 +181,11 @@ def _spaced(file: IO[bytes], layout: Layout, names: list[str]) -> Iterator[Any]:
 
 
 def write_text(tables: Iterable[Table], file: IO[bytes], delimiter: str) -> None:
-    """Write a header line and the rows. These formats have no place for units or metadata."""
+    """Write a header line and the rows. A unit that the numbers can't do without gets a column of its own."""
     for k, table in enumerate(map(flattened, tables)):
+        table = table.copy(copy_data=False)
+        for name, unit in units_to_keep(table).items():
+            table[_UNIT_OF + name] = np.full(len(table), str(unit))
         if k == 0:
             file.write(f"{delimiter.join(_cells(pa.array(table.colnames), delimiter).to_pylist())}\n".encode())
         file.write(joined([_cells(to_array(column), delimiter) for column in table.itercols()], "", delimiter, "\n"))

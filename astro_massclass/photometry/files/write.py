@@ -65,6 +65,8 @@ def table_format(path: PathLike) -> str:
 
 def write_table(table: Table | Iterable[Table], path: PathLike, overwrite: bool = False) -> None:
     """Write a table, or the chunks of one, in the format that the name's ending says."""
+    if hasattr(table, "to_numpy"):
+        raise TableFileError("write_table takes an astropy table. Convert a DataFrame with Table.from_pandas.")
     kind = table_format(path)
     chunks = [table] if isinstance(table, Table) else table
     with atomic(path, overwrite) as file:
