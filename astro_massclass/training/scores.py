@@ -180,8 +180,10 @@ def with_scatter(table: Table) -> Table:
     out = table.copy()
     for name in table.colnames:
         if f"{name}_std" in table.colnames:
-            pairs = zip(table[name], out.columns.pop(f"{name}_std"), strict=True)
-            out.replace_column(name, [f"{value:.3f} ± {scatter:.3f}" for value, scatter in pairs])
+            scatters = out.columns.pop(f"{name}_std")
+            if scatters.any():  # one test set has no scatter to show
+                pairs = zip(table[name], scatters, strict=True)
+                out.replace_column(name, [f"{value:.3f} ± {scatter:.3f}" for value, scatter in pairs])
     return out
 
 

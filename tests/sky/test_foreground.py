@@ -70,16 +70,25 @@ def test_classify_applies_the_cuts_and_the_limits_of_m31(field):
     assert "mc_foreground" not in mc.classify(table, "sdss").colnames
 
 
-@pytest.mark.parametrize(("name", "centre"), [("draco", (260.063, 57.921)), ("sculptor", (15.040, -33.711))])
-def test_real_cones(name, centre):
-    table, centre = mc.read_table(real(f"gaia/{name}_dr2.vot.gz")), SkyCoord(*centre, unit="deg")
+CONES = {"gaia/draco_dr2.vot.gz": (260.063, 57.921), "gaia/sculptor_dr2.vot.gz": (15.040, -33.711)}
+
+
+def flagged_shares(path, centre):
+    """Of the stars that Gaia can tell, the share flagged within 5 arcmin of the centre, and beyond 25."""
+    table, centre = mc.read_table(path), SkyCoord(*centre, unit="deg")
     region = mc.Ellipse(centre, 20 * u.arcmin, 14 * u.arcmin, 90 * u.deg)
     flagged, radius = (
         mc.flag_foreground(table, region)["mc_foreground"],
         SkyCoord(table["ra"], table["dec"]).separation(centre).arcmin,
     )
-    assert flagged[radius < 5].mean() < 0.25
-    assert flagged[radius > 25].mean() > 0.55
+    return flagged[radius < 5].mean(), flagged[radius > 25].mean()
+
+
+@pytest.mark.parametrize("name", CONES)
+def test_real_cones(name):
+    core, outside = flagged_shares(real(name), CONES[name])
+    assert core < 0.25
+    assert outside > 0.55
 
 
 @pytest.mark.parametrize("members", [3000, 10])
