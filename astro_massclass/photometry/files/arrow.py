@@ -69,6 +69,11 @@ def to_text(array: Any) -> Any:
     return array.cast(pa.string())
 
 
+def nulled(cells: Any, where: Any) -> Any:
+    """Blank some text cells. With a scalar null, older pyarrow garbles the rest of a sliced array."""
+    return pc.if_else(where, pa.nulls(len(cells), cells.type), cells)
+
+
 def joined(cells: list[Any], start: str, between: str, end: str) -> Any:
     """Return the bytes of rows of text cells, each row as `start` cell `between` cell ... `end`."""
     rows = pc.binary_join_element_wise(*cells, between, null_handling="replace")

@@ -23,7 +23,7 @@ from astropy.table import Table
 from ...errors import TableFileError
 from ..columns import units_to_keep
 from ..values import BLANKS, texts
-from .arrow import flattened, joined, rebatched, to_array, to_column, to_text
+from .arrow import flattened, joined, nulled, rebatched, to_array, to_column, to_text
 from .layout import Layout, find_layouts, split
 from .limits import BLOCK_ROWS, MAX_LINE_BYTES, chunk_rows
 from .source import Source, unique_names
@@ -114,13 +114,13 @@ def _narrowed(kinds: list[str], cells: Any) -> list[str]:
 
 
 def _without_blanks(cells: Any) -> Any:
-    return pc.if_else(pc.is_in(cells, pa.array(_BLANKS)), None, cells)
+    return nulled(cells, pc.is_in(cells, pa.array(_BLANKS)))
 
 
 def _convert(cells: Any, kind: str) -> Any:
     if kind == "text":
         cells = pc.replace_substring_regex(cells, f"^'{_FORMULA}", r"\1")
-        return pc.if_else(pc.equal(cells, ""), None, cells)
+        return nulled(cells, pc.equal(cells, ""))
     cells = _without_blanks(cells)
     if kind == "decimal comma":
         cells = pc.replace_substring(cells, ",", ".")

@@ -20,7 +20,7 @@ from astropy import units as u
 from astropy.table import MaskedColumn, Table
 
 from ...errors import TableFileError
-from .arrow import to_column
+from .arrow import nulled, to_column
 from .source import unique_names
 
 #: The key of `Table.meta` that holds the PARAM, INFO, COOSYS and TIMESYS elements, each as a dict of attributes.
@@ -128,7 +128,7 @@ def _plain_table(element: ElementTree.Element, block: memoryview) -> Table:
 def _typed(cells: Any, field: ElementTree.Element) -> Any:
     cells.validate(full=True)
     cells = pc.utf8_trim_whitespace(cells)
-    cells = pc.if_else(pc.equal(cells, ""), None, cells)
+    cells = nulled(cells, pc.equal(cells, ""))
     datatype, size = field.get("datatype", "char"), field.get("arraysize", "1")
     if datatype in _TEXT and "x" not in size:
         if pc.any(pc.match_substring(cells, "&")).as_py():
