@@ -58,7 +58,7 @@ def test_ctrl_c_leaves_the_input_and_no_partial_output(field, tmp_path):
 def test_a_full_disk_leaves_no_partial_output(field, tmp_path, target):
     need(os.name == "posix", "ulimit")
     mc.write_table(field, tmp_path / "in.fits")
-    command = ["sh", "-c", 'ulimit -f 20; exec "$@"', "-", *COMMAND, "classify", "in.fits", "-o", f"out.{target}"]
+    command = ["/bin/sh", "-c", 'ulimit -f 20; exec "$@"', "-", *COMMAND, "classify", "in.fits", "-o", f"out.{target}"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, f"massclass: Can't write 'out.{target}': File too large.\n")
     assert [path.name for path in tmp_path.iterdir()] == ["in.fits"]

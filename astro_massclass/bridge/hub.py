@@ -72,6 +72,17 @@ def _within(seconds: float, work: Callable[..., Any], *arguments: Any) -> None:
     done.result(seconds)
 
 
+def persistently(send: Callable[..., Any], *arguments: Any) -> None:
+    """Hand a message to the hub. pyvo's, when busy, trips over its own list of threads before it has sent anything."""
+    for tries_left in range(4, -1, -1):
+        try:
+            send(*arguments)
+            return
+        except samp.SAMPProxyError as error:
+            if not tries_left or "list.remove" not in str(error):
+                raise
+
+
 class Connection:
     """Registers with the running hub, or raises one of `HUB_ERRORS`.
 
@@ -140,7 +151,7 @@ class Connection:
 
         self._client.bind_receive_response(tag, replied)
         try:
-            self._hub.call(self._key, client, tag, {"samp.mtype": mtype, "samp.params": parameters})
+            persistently(self._hub.call, self._key, client, tag, {"samp.mtype": mtype, "samp.params": parameters})
         except HUB_ERRORS as error:
             self.forget(tag)
             on_reply(f"the hub can't reach it ({error})")
@@ -153,7 +164,7 @@ class Connection:
     def notify(self, client: str, mtype: str, parameters: dict[str, str]) -> None:
         """Send a message that needs no reply."""
         with contextlib.suppress(*HUB_ERRORS):
-            self._hub.notify(self._key, client, {"samp.mtype": mtype, "samp.params": parameters})
+            persistently(self._hub.notify, self._key, client, {"samp.mtype": mtype, "samp.params": parameters})
 
     def reply(self, message_id: str | None, error: str | None = None) -> None:
         """Answer a message, if its sender waits for that and is still there."""
@@ -162,7 +173,7 @@ class Connection:
             response = {"samp.status": samp.SAMP_STATUS_ERROR, "samp.error": {"samp.errortxt": samp_text(error)}}
         if message_id is not None:
             with contextlib.suppress(*HUB_ERRORS):
-                self._hub.reply(self._key, message_id, response)
+                persistently(self._hub.reply, self._key, message_id, response)
 
     def close(self) -> None:
         """Unregister, without hanging on a hub that hangs."""

@@ -122,11 +122,12 @@ def test_viziers_recorded_outage_is_a_failed_service(pauses):
 
 @pytest.mark.parametrize(("name", "rows"), [("gaia_esa_dr3_2rows.vot", 2), ("vizier_asu_gaiadr3_5rows.xml", 5)])
 def test_recorded_gaia_answers(name, rows):
-    with serving(lambda request: request.send(real(f"archives/{name}").read_bytes())) as url:
+    path = real(f"archives/{name}")
+    with serving(lambda request: request.send(path.read_bytes())) as url:
         if name.startswith("vizier"):  # it was recorded with a row limit, and says so
             with pytest.raises(mc.ArchiveError, match="cut its answer"):
                 Service("Gaia", url).whole_answer("SELECT")
-    stars = sources.gaia_sources(mc.read_table(real(f"archives/{name}")))
+    stars = sources.gaia_sources(mc.read_table(path))
     assert (len(stars), stars["gaia_id"].dtype) == (rows, np.int64)
     assert stars["gaia_phot_g_mean_mag"].count() == (0 if name.startswith("vizier") else rows)  # GRVSmag is not G
     assert stars["gaia_pmra_error"].count() > 0

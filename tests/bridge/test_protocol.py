@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from astropy.table import Table
 import astro_massclass as mc
 from astro_massclass.bridge import inbox, outbox
 from astro_massclass.bridge.desktop import aladin_filter
-from astro_massclass.bridge.hub import samp_text
+from astro_massclass.bridge.hub import persistently, samp_text
 
 from ..helpers import COMMAND, assert_same_answers, cells, eventually, free_port, serving
 from ..prerequisites import real
@@ -114,7 +115,8 @@ class TestOnBothHubs:
     def test_twenty_at_once_with_a_client_that_never_replies(self, bridge, peer, field, tmp_path):
         with Peer(replies=False), ThreadPoolExecutor(20) as pool:
             messages = [peer.message(field[k : 2 * k + 1], tmp_path, str(k)) for k in range(20)]
-            list(pool.map(lambda message: peer.client.enotify_all("table.load.votable", **message), messages))
+            send = partial(persistently, peer.client.notify, *peer.ids())
+            list(pool.map(send, ({"samp.mtype": "table.load.votable", "samp.params": one} for one in messages)))
             results = lambda: {r["name"].split()[0]: r["table"] for r in peer.received}  # noqa: E731
             eventually(lambda: len(results()) == 20)
         for k, table in results().items():

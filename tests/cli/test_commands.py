@@ -78,8 +78,9 @@ def test_classify_takes_the_options_of_python(field):
 )
 def test_a_mistake_gives_one_message_and_no_file(command, cause, tmp_path, capsys):
     assert run(*command.split()) == 1
-    (line,) = capsys.readouterr().err.splitlines()
-    assert cause in line
+    error = capsys.readouterr().err
+    assert error.count("\n") == 1, error
+    assert cause in error
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
 
 
