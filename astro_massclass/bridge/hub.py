@@ -72,15 +72,15 @@ def _within(seconds: float, work: Callable[..., Any], *arguments: Any) -> None:
     done.result(seconds)
 
 
-def persistently(send: Callable[..., Any], *arguments: Any) -> None:
+def persistently(send: Callable[..., Any], *arguments: Any) -> Any:
     """Hand a message to the hub. pyvo's, when busy, trips over its own list of threads before it has sent anything."""
-    for tries_left in range(4, -1, -1):
+    for _ in range(4):
         try:
-            send(*arguments)
-            return
+            return send(*arguments)
         except samp.SAMPProxyError as error:
-            if not tries_left or "list.remove" not in str(error):
+            if "list.remove" not in str(error):
                 raise
+    return send(*arguments)
 
 
 class Connection:

@@ -12,7 +12,7 @@ from urllib.request import url2pathname
 from pyvo import samp
 
 import astro_massclass as mc
-from astro_massclass.bridge.hub import HUB_ERRORS
+from astro_massclass.bridge.hub import HUB_ERRORS, persistently
 
 from ..helpers import eventually
 from ..prerequisites import need_isolation, need_programs
@@ -87,7 +87,7 @@ class Peer:
         )
         self.received.append(parameters | {"table": table})
         if message_id and self._replies:
-            self.client.ereply(message_id, "samp.ok", result={})
+            persistently(self.client.reply, message_id, {"samp.status": "samp.ok", "samp.result": {}})
 
     def ids(self, name="massclass"):
         with contextlib.suppress(*HUB_ERRORS):
@@ -99,7 +99,9 @@ class Peer:
 
     def call(self, mtype, parameters, to="massclass", seconds=60):
         client = eventually(lambda: self.ids(to))[0]
-        return self.client.call_and_wait(client, {"samp.mtype": mtype, "samp.params": parameters}, str(seconds))
+        return persistently(
+            self.client.call_and_wait, client, {"samp.mtype": mtype, "samp.params": parameters}, str(seconds)
+        )
 
     @staticmethod
     def message(table, folder, name="stars", suffix="vot"):
