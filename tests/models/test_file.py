@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,3 +67,12 @@ def test_truncated_and_foreign_files(tmp_path, content, cause):
 def test_newer_and_altered_files(tmp_path, member, change, cause):
     with pytest.raises(mc.ModelFileError, match=cause):
         mc.load_model(altered(tmp_path, member, change))
+
+
+@pytest.mark.parametrize("recipe", ["massive", "massive-paper", "sdss-paper"])
+def test_files_of_format_1_give_the_answers_that_they_gave(recipe):
+    """Small models of the simulated field, and their results. Users hold files like them: never write them again."""
+    folder = Path(__file__).with_name("format-1")
+    result = mc.read_table(folder / f"{recipe}.ecsv")
+    assert_same_answers(mc.classify(result, folder / f"{recipe}.mcmodel", distance="0.8Mpc"), result, 1e-5)
+    assert sum(result.massclass.summary()["rows"]) == len(result)
