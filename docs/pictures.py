@@ -40,7 +40,7 @@ def main() -> None:
             aladin.wait_for("NbObj")
             aladin.script(f"select {source}")
             aladin.broadcast()
-            aladin.wait_for("Filter")
+            aladin.wait_for("Type    Filter")
             aladin.script(f"hide {source}")
             xdotool("mousemove", 654, 387, "click", "--repeat", 4, "--delay", 400, 4, "mousemove", 100, 500)
             _screenshot("aladin.png")

@@ -38,10 +38,10 @@ def test_aladin(field, tmp_path):
     said = []
     with desktop() as peer, mc.Bridge(colour=True, say=said.append), Aladin(peer).running() as aladin:
         aladin.script(f"load {tmp_path}/field.tsv")
-        aladin.wait_for("NbObj")
+        aladin.wait_for(f"NbObj   {len(field)}")
         aladin.script("select field.tsv")
         aladin.broadcast()
-        plane = aladin.wait_for("Filter").partition("field.tsv (massclass)")[2].partition("PlaneID")[0]
+        plane = aladin.wait_for("Type    Filter").partition("field.tsv (massclass)")[2].partition("PlaneID")[0]
         aladin.script(f'export -votable "field.tsv (massclass)" {tmp_path}/out.vot')
         eventually(lambda: (tmp_path / "out.vot").exists() and "</VOTABLE>" in (tmp_path / "out.vot").read_text())
     assert "Target" in plane
