@@ -23,7 +23,7 @@ def desktop():
     display = f":{1000 + secrets.randbelow(30_000)}"
     with (
         java_hub(),
-        program("Xvfb", display, "-screen", "0", "1280x900x24", "-nolisten", "tcp", "-nolock"),
+        program("Xvfb", display, "-screen", "0", "1280x900x24", "-nolisten", "tcp", "-nolock", "-noreset"),
         mock.patch.dict(os.environ, DISPLAY=display),
         Peer(None) as peer,
     ):
