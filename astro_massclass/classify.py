@@ -107,12 +107,14 @@ def _outside_flags(table: Table, foreground: Any) -> dict[str, Bools]:
     return flags
 
 
-def require_fetchable(model: Model) -> None:
-    """Refuse a model that can't read what the archives give."""
+def fetchable_model(given: ModelLike) -> Model:
+    """Return the model for bands from the archives, and refuse one that can't read them."""
+    model = resolve_model("massive" if given == "auto" else given, Table(), None)
     if sum(band.survey in ("ps1", "irac") for band in model.bands) < MIN_BANDS:
         raise MassclassError(
             f"The archives give Pan-STARRS and Spitzer bands, which the model {model.name} doesn't read."
         )
+    return model
 
 
 def provenance(result: Table) -> str:

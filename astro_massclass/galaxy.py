@@ -17,10 +17,10 @@ from .archives.fetch import GAIA_MARGIN, add_gaia, add_ps1
 from .archives.sources import distinct, gaia_sources, spitzer_sources
 from .archives.surveys import PS1_LIMIT, StandIn, Surveys, own_table
 from .archives.tiles import Tile, around
-from .classify import classify, require_fetchable
+from .classify import classify, fetchable_model
 from .config import conf
 from .errors import ArchiveError, MassclassError
-from .models.load import ModelLike, resolve_model
+from .models.load import ModelLike
 from .models.model import Priors
 from .sky.foreground import fit_foreground
 from .sky.geometry import Ellipse, degrees, separation
@@ -128,8 +128,7 @@ def classify_galaxy(
     ----------
     Maravelias et al. 2022, A&A 666, A122, section 2.
     """
-    model = resolve_model("massive" if model == "auto" else model, Table(), None)
-    require_fetchable(model)
+    model = fetchable_model(model)
     if spitzer is False:
         raise MassclassError("Spitzer's sources are the base list. For positions of your own, use classify --fetch.")
     field, surveys = find_field(target, radius), Surveys(refresh, quiet)

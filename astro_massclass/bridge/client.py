@@ -25,7 +25,7 @@ from ..report.star import describe_star
 from ..report.summary import Tally
 from ..version import __version__
 from .desktop import aladin_filter
-from .hub import HUB_ERRORS, Connection, Handler, in_background
+from .hub import BRIDGE_KEY, HUB_ERRORS, Connection, Handler, in_background, is_bridge
 from .inbox import local_copy
 from .outbox import PATIENCE, Offer, Outbox
 from .shelf import Result, Shelf
@@ -34,7 +34,7 @@ from .work import Worker
 _METADATA = {
     "samp.name": "massclass",
     "samp.description.text": "Adds classes and probabilities to tables of stars",
-    "massclass.bridge": __version__,
+    BRIDGE_KEY: __version__,
 }
 # Every bridge's results have ids that begin so, and TOPCAT and Aladin keep them when they pass a table on.
 _RESULT_ID = "massclass-result-"
@@ -45,10 +45,6 @@ _ALADIN_SECONDS = 5
 _LAST_SECONDS = 3
 
 Parameters = dict[str, Any]
-
-
-def _is_bridge(about: dict[str, str]) -> bool:
-    return "massclass.bridge" in about
 
 
 def _new_id() -> str:
@@ -181,15 +177,15 @@ class Bridge:
     def _handle(
         self,
         connection: Connection,
-        answer: Callable[..., None],
+        answer: Callable[[Parameters], None],
         sender: str,
         message_id: str | None,
         parameters: Parameters,
     ) -> None:
         problem = None
         try:
-            if not _is_bridge(connection.about(sender)):
-                answer(connection, parameters)
+            if not is_bridge(connection.about(sender)):
+                answer(parameters)
         except MassclassError as error:
             problem = str(error)
         except Exception as error:  # the sender must get its reply, and the bridge must go on
@@ -198,14 +194,14 @@ class Bridge:
             self._say(f"Error: {problem}")
         connection.reply(message_id, problem)
 
-    def _on_table(self, connection: Connection, parameters: Parameters) -> None:
+    def _on_table(self, parameters: Parameters) -> None:
         url, source_id = str(parameters.get("url", "")), str(parameters.get("table-id", ""))
         name = str(parameters.get("name") or PurePosixPath(unquote(url)).name or "table")[:200]
         if source_id.startswith(_RESULT_ID) or url.startswith(self._outbox.folder.as_uri()):
             self._say(f"'{name}' is a result already, so it is left as it is.")
             return
         try:
-            with local_copy(url, self._outbox.folder) as path:
+            with local_copy(url, self._outbox.ready_folder()) as path:
                 tables = self._worker.read(path)
         except MassclassError as error:
             raise MassclassError(f"'{name}': {error}") from error
@@ -240,7 +236,7 @@ class Bridge:
         try:
             if (connection := self._connection) is None:
                 return None
-            offer = self._outbox.offer(connection, table, name, table_id, skip=_is_bridge, on_error=self._say)
+            offer = self._outbox.offer(connection, table, name, table_id, skip=is_bridge, on_error=self._say)
         finally:
             self._shelf.count_offer()
         if self._colour:
@@ -256,11 +252,11 @@ class Bridge:
             raise MassclassError("A message names rows by something other than their numbers.")
         return self._shelf.rows(key, np.array(numbers, np.intp))
 
-    def _on_row(self, connection: Connection, parameters: Parameters) -> None:
+    def _on_row(self, parameters: Parameters) -> None:
         for result, (row,) in self._rows(parameters, [parameters.get("row")]):
             self._show(result, row, "")
 
-    def _on_position(self, connection: Connection, parameters: Parameters) -> None:
+    def _on_position(self, parameters: Parameters) -> None:
         try:
             ra, dec = float(parameters["ra"]), float(parameters["dec"])
         except (KeyError, ValueError, TypeError):
@@ -275,7 +271,7 @@ class Bridge:
             star = describe_star(result.table[row : row + 1], self._worker.model)
             self._say(f"{lead}'{result.name}', row {row + 1}: {star}")
 
-    def _on_selection(self, connection: Connection, parameters: Parameters) -> None:
+    def _on_selection(self, parameters: Parameters) -> None:
         for result, rows in self._rows(parameters, parameters.get("row-list")):
             chosen = result.table[np.unique(rows)]
             self._say(f"{len(chosen):,} sources selected in '{result.name}':\n{Tally().add(chosen)}")

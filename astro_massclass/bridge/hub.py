@@ -27,9 +27,17 @@ HUB_ERRORS = (
 
 Handler = Callable[[str, str | None, dict[str, Any]], None]
 
+#: The key that only a bridge's metadata has.
+BRIDGE_KEY = "massclass.bridge"
+
 _LEAVING_SECONDS = 3
 #: A hub that is silent for this long, as that of a suspended TOPCAT is, counts as gone.
 SILENT_SECONDS = 15
+
+
+def is_bridge(about: dict[str, str]) -> bool:
+    """Say whether a client's metadata is that of a bridge."""
+    return BRIDGE_KEY in about
 
 
 def samp_text(text: str) -> str:
@@ -38,15 +46,11 @@ def samp_text(text: str) -> str:
     def spelt(letter: str) -> str:
         if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (?:FINAL )?(\w+)", unicodedata.name(letter, "")):
             return greek[2].lower() if greek[1] == "SMALL" else greek[2].title()
-        return (
-            ""
-            if unicodedata.combining(letter)
-            else " "
-            if letter.isspace()
-            else letter
-            if " " <= letter <= "~"
-            else "?"
-        )
+        if unicodedata.combining(letter):
+            return ""
+        if letter.isspace():
+            return " "
+        return letter if " " <= letter <= "~" else "?"
 
     return "".join(map(spelt, unicodedata.normalize("NFKD", text)))
 

@@ -37,7 +37,6 @@ def local_copy(url: str, folder: Path) -> Iterator[Path]:
         _check_size(path.stat().st_size)
         yield path
     elif parts.scheme in ("http", "https"):
-        folder.mkdir(0o700, exist_ok=True)  # the system may have cleaned it away
         with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
             _download(url, path := Path(scratch) / "table", use_proxy=parts.hostname not in _THIS_MACHINE)
             yield path

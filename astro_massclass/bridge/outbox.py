@@ -36,6 +36,11 @@ class Offer:
     files: list[Path] = field(default_factory=list)
     made: float = field(default_factory=time.monotonic)
 
+    def wait(self, seconds: float) -> None:
+        """Wait until the clients have replied, or the offer has stood for `seconds`."""
+        for reply in self.replied.values():
+            reply.wait(max(0, self.made + seconds - time.monotonic()))
+
 
 class Outbox:
     """A private temporary folder, and the offers made from it."""
@@ -45,6 +50,11 @@ class Outbox:
         self.folder = Path(self._folder.name)
         self._offers: list[Offer] = []
         self._lock = threading.Lock()
+
+    def ready_folder(self) -> Path:
+        """Return the folder, made again if the system has cleaned it away during a long day."""
+        self.folder.mkdir(0o700, exist_ok=True)
+        return self.folder
 
     def offer(
         self,
@@ -58,9 +68,8 @@ class Outbox:
     ) -> Offer:
         """Send a table to every client that takes one and whose metadata `skip` lets pass. Don't wait for replies."""
         offer, calls = Offer(connection, table_id), []
-        self.folder.mkdir(0o700, exist_ok=True)  # the system may clean its temporary folder during a long day
         for mtype, suffix in _FORMATS.items():
-            path = self.folder / f"{secrets.token_hex(8)}{suffix}"
+            path = self.ready_folder() / f"{secrets.token_hex(8)}{suffix}"
             for client in connection.subscribers(mtype):
                 if client not in offer.clients and not skip(about := connection.about(client)):
                     if path not in offer.files:
@@ -97,8 +106,7 @@ class Outbox:
     def linger(self, seconds: float) -> None:
         """Wait until the clients have replied, or each offer has stood for `seconds`."""
         for offer in list(self._offers):
-            for reply in offer.replied.values():
-                reply.wait(max(0, offer.made + seconds - time.monotonic()))
+            offer.wait(seconds)
 
     def close(self) -> None:
         """Delete the folder."""

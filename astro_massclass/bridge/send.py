@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import secrets
-import time
 from functools import cache
 
 from astropy import log
@@ -11,7 +10,7 @@ from astropy.table import Table
 
 from ..errors import MassclassError
 from .desktop import add_subsets, mark_positions
-from .hub import HUB_ERRORS, Connection
+from .hub import HUB_ERRORS, Connection, is_bridge
 from .outbox import Outbox
 
 # Its folder goes when Python ends.
@@ -37,14 +36,12 @@ def send_table(table: Table, name: str | None, timeout: float) -> list[str]:
             table,
             name or str(table.meta.get("name", "table")),
             f"astropy-{secrets.token_hex(8)}",
-            skip=lambda about: is_classified and "massclass.bridge" in about,
+            skip=lambda about: is_classified and is_bridge(about),
             on_error=log.warning,
         )
         if not offer.clients:
             raise MassclassError("No program on the SAMP hub takes tables. Start TOPCAT or Aladin.")
-        deadline = time.monotonic() + timeout
-        for replied in offer.replied.values():
-            replied.wait(max(0, deadline - time.monotonic()))
+        offer.wait(timeout)
     finally:
         connection.close()
     return list(offer.clients.values())

@@ -56,8 +56,9 @@ class Shelf:
         """Keep a result. The ids that it claims no longer refer to those of other messages."""
         with self.changed:
             for older in self.results:
-                for key in result.starts if older.message != result.message else ():
-                    older.starts.pop(key, None)
+                if older.message != result.message:
+                    for key in result.starts:
+                        older.starts.pop(key, None)
             kept = [*self.results, result][-MAX_TABLES:]
             while len(kept) > 1 and sum(len(r.table) * len(r.table.colnames) for r in kept) > MAX_CELLS:
                 del kept[0]

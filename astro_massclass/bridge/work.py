@@ -13,10 +13,9 @@ import numpy as np
 from astropy.table import Table
 
 from ..archives.fetch import fetch_photometry
-from ..classify import classify, require_fetchable
+from ..classify import classify, fetchable_model
 from ..errors import MassclassError, NoBandsError
 from ..models.load import ModelLike, resolve_model
-from ..models.model import Model
 from ..photometry.columns import Columns
 from ..sky.positions import find_positions
 from .desktop import add_subsets, mark_positions
@@ -91,8 +90,7 @@ class Worker:
             raise NoBandsError(
                 str(outcome).replace("fetch them by position with --fetch", f"{advice} to have them fetched")
             )
-        if isinstance(self.model, Model):
-            require_fetchable(self.model)
+        fetchable_model(self.model)
         say(f"it has no photometry, so the archives are asked about its {len(table):,} positions.")
         with self._archives:
             table = fetch_photometry(table, self._columns(table))

@@ -6,11 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from astropy.table import Table
-
-from ..classify import classify, require_fetchable
+from ..classify import classify, fetchable_model
 from ..errors import MassclassError
-from ..models.load import resolve_model
 from ..photometry.files.write import atomic, check_output, table_format, write_table
 from ..report.summary import Tally
 from ..stream import classify_file
@@ -69,8 +66,7 @@ def _classify(options: Namespace) -> None:
         from ..archives.fetch import fetch_photometry
 
         table_format(options.output)
-        model = resolve_model("massive" if options.model == "auto" else options.model, Table(), None)
-        require_fetchable(model)
+        model = fetchable_model(options.model)
         table = fetch_photometry(
             shared.read_input(options), **stand_ins, **shared.picked(options, "columns", "refresh", "quiet")
         )

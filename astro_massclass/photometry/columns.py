@@ -234,6 +234,15 @@ def _alike(table: Table, name: str, spelt: Spelling, letters: str) -> list[str]:
     return [other for other in _beside(table, spelt, letters) if other[0].isupper() == name[0].isupper()]
 
 
+def _is_among_johnson(table: Table, name: str, spelt: Spelling) -> bool:
+    """Say whether the columns named like `name` are a Johnson set, with too few Sloan bands to say otherwise."""
+    alike, is_capital = partial(_alike, table, name, spelt), name[0].isupper()
+    sloan = (other for other in alike("gzy") if not _is_no_light(table, other, spelt))  # lazy: it reads all of z
+    if alike("v" if spelt.bare else "bv"):  # capitals need more proof, and beside J, Z and Y are none
+        return len(list(sloan)) <= is_capital or bool(alike("j") and not alike("g"))
+    return is_capital and bool(alike("j")) and not any(sloan)
+
+
 def _is_other_system(table: Table, name: str, band: Band, spelt: Spelling) -> bool:
     """Tell Johnson U, R and I, Gaia G and near-infrared Z and Y by the company that they keep."""
     alike, is_capital = partial(_alike, table, name, spelt), name[0].isupper()
@@ -241,17 +250,12 @@ def _is_other_system(table: Table, name: str, band: Band, spelt: Spelling) -> bo
         with_gaia = any(re.match(r"(phot_|g_?)?[br]p", simple(other)) for other in table.colnames)
         is_lone_capital = name[0] == "G" and not name.isupper() and len(_beside(table, spelt, "g")) == 1
         return not alike("rizy") and (with_gaia or is_lone_capital)
-    sloan = [other for other in alike("gzy") if not _is_no_light(table, other, spelt)]
-    if alike("v" if spelt.bare else "bv"):  # capitals need more proof, and beside J, Z and Y are none
-        is_johnson = len(sloan) <= is_capital or bool(alike("j") and not alike("g"))
-    else:
-        is_johnson = is_capital and bool(alike("j")) and not sloan
     if band.name in "uri":
-        return is_johnson
+        return _is_among_johnson(table, name, spelt)
     if band.name == "y" and any(spelling(other, SDSS_BANDS[0]) for other in table.colnames):
         if (alike("j") and alike("u") and not alike("v")) or (name[0] == "Y" and not alike("griz")):
             return True  # SDSS joined to UKIDSS or VISTA
-    return is_capital and bool(alike("jh")) and (is_johnson or not alike("ri"))
+    return is_capital and bool(alike("jh")) and (_is_among_johnson(table, name, spelt) or not alike("ri"))
 
 
 def _ucd_fits(table: Table, name: str, band: Band) -> bool:

@@ -65,8 +65,7 @@ def read_band(table: Table, where: BandColumn) -> tuple[Floats, Floats]:
         _refuse_non_magnitudes(value, where.column)
     with np.errstate(all="ignore"):
         if where.unit != u.mag:
-            jansky = (value * where.unit).to_value(u.Jy)
-            mag = -2.5 * np.log10(jansky / (where.band.zero_jy or AB_JY))
+            mag = magnitudes(value * where.unit, where.band)
         err = np.full(len(table), np.nan)
         is_limit = np.zeros(len(table), bool)
         if where.error:
@@ -86,6 +85,11 @@ def read_band(table: Table, where: BandColumn) -> tuple[Floats, Floats]:
     brightest = MAX_REDSHIFT if where.may_be_redshift else MAG_RANGE[0]
     measured = (mag > brightest) & (mag < MAG_RANGE[1]) & ~is_limit
     return np.where(measured, mag, np.nan), np.where(measured & (err > 0), err, np.nan)
+
+
+def magnitudes(flux: u.Quantity, band: Band) -> Floats:
+    """Turn flux densities or AB magnitudes into magnitudes in the band's own system."""
+    return np.asarray(-2.5 * np.log10(flux.to_value(u.Jy) / (band.zero_jy or AB_JY)))
 
 
 def _refuse_non_magnitudes(values: Floats, name: str) -> None:

@@ -36,8 +36,7 @@ class Classified:
         self.reliable = booleans(table["mc_reliable"]).filled(False)
         self.is_sdss = set(self.classes) <= set(SDSS_CLASSES)
         self._model = None if model is None else resolve_model(model, table, columns)
-        self._recorded = undescribe(str(table.meta.get("MC_BANDS", "")), table)
-        self.columns = self._recorded | dict(columns or {})
+        self.columns = undescribe(str(table.meta.get("MC_BANDS", "")), table) | dict(columns or {})
 
     @cached_property
     def model(self) -> Model | None:
@@ -63,18 +62,20 @@ class Classified:
             for name, where in find_bands(self.table, self.bands, self.columns).items()
         }
 
+    def _find(self, name: str) -> Band | None:
+        present = (band for band in self.bands if band.name in self.photometry)
+        return next((band for band in present if simple(name) in (simple(band.name), simple(band.label))), None)
+
     def band(self, name: str) -> Band:
         """Look up a band that the table has, by its name or as papers print it."""
-        for band in self.bands:
-            if band.name in self.photometry and simple(name) in (simple(band.name), simple(band.label)):
-                return band
+        if band := self._find(name):
+            return band
         raise MassclassError(f"The table has no band '{name}'. It has: {listed(self.photometry)}.")
 
     def terms(self, expression: str) -> list[str] | None:
         """Split a magnitude or a colour into bands that the table has, whose own names may hold hyphens."""
-        known = {simple(text) for b in self.bands if b.name in self.photometry for text in (b.name, b.label)}
         cuts = ([expression[: dash.start()], expression[dash.end() :]] for dash in re.finditer("[-−]", expression))
-        return next((parts for parts in ([expression], *cuts) if set(map(simple, parts)) <= known), None)
+        return next((parts for parts in ([expression], *cuts) if all(map(self._find, parts))), None)
 
     def quantity(self, expression: str) -> tuple[Floats, str]:
         """Return the values and the label of a magnitude, ``"i"``, or a colour, ``"z-[3.6]"``."""

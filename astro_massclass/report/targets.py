@@ -13,6 +13,7 @@ from ..models.load import ModelLike
 from ..models.schemes import column_word
 from ..photometry.bands import Band
 from ..photometry.columns import Columns
+from ..photometry.extract import magnitudes
 from ..photometry.files.read import PathLike
 from ..photometry.files.write import atomic
 from ..photometry.values import numbers, texts
@@ -88,7 +89,7 @@ def _limit(limit: Any, band: Band) -> float:
         return float(getattr(limit, "value", limit))
     if band.zero_jy is None or not limit.unit.is_equivalent(u.Jy):
         raise MassclassError(f"The limit is in {limit.unit}, which can't be turned into a magnitude in {band.label}.")
-    return float(-2.5 * np.log10(limit.to_value(u.Jy) / band.zero_jy))
+    return float(magnitudes(limit, band))
 
 
 def write_regions(

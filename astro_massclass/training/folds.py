@@ -16,6 +16,7 @@ from ..photometry.bands import Ints
 from ..progress import progress_bar
 from .base import require_stars
 from .fit import check_seed, fit
+from .paper import fitting_neighbors
 from .sample import Sample
 from .scores import Evaluation
 
@@ -80,10 +81,7 @@ def fit_part(sample: Sample, seed: int, settings: Mapping[str, Any]) -> Model:
     if len(sample.classes) < 2:
         raise MassclassError("A training part has fewer than two classes with two stars each.")
     if sample.recipe.method == "vote":
-        settings = {
-            **settings,
-            "k_neighbors": int(min(settings.get("k_neighbors", 3), np.bincount(sample.y).min() - 1)),
-        }
+        settings = {**settings, "k_neighbors": fitting_neighbors(sample.y, settings)}
     return fit(sample, seed, settings)
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from astropy.table import Table
 
 from ..errors import MassclassError
 from ..photometry.bands import colour_bands
 from .features import colour_names, colours_of
-from .paper import RESAMPLINGS, resampled
+from .paper import RESAMPLINGS, fitting_neighbors, resampled
 from .sample import Sample
 from .scores import rounded
 
@@ -32,7 +35,7 @@ def availability(sample: Sample) -> Table:
     return table
 
 
-def resampling(sample: Sample, seed: int, neighbors: int) -> Table:
+def resampling(sample: Sample, seed: int, settings: Mapping[str, Any]) -> Table:
     """Count the stars of each class after each resampling. With class weights, each class counts the same.
 
     Only stars with every colour count. SMOTE takes fewer neighbours where a class is small, and no class of one star.
@@ -40,7 +43,7 @@ def resampling(sample: Sample, seed: int, neighbors: int) -> Table:
     sample = sample[np.isfinite(colours_of(sample)).all(axis=1)].without_small_classes(2)
     if len(sample.classes) < 2:
         raise MassclassError("Resampling needs two classes with two stars each that have every colour.")
-    x, neighbors = colours_of(sample), int(min(neighbors, np.bincount(sample.y).min() - 1))
+    x, neighbors = colours_of(sample), fitting_neighbors(sample.y, settings)
     table = Table({"class": list(sample.classes)}, meta={"experiment": "resampling"})
     for method in reversed(RESAMPLINGS):
         y = resampled(x, sample.y, sample.classes, method, neighbors, seed)[1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,11 @@ from .export import forest_arrays, imputer_arrays, perceptron_arrays, svc_arrays
 RESAMPLINGS = ("smote-enn", "smote-tomek", "weights", "none")
 # libsvm can cycle for ever on these data; a fit that converges needs far fewer steps than this.
 _SVC_STEPS = 2_000_000
+
+
+def fitting_neighbors(y: Ints, settings: Mapping[str, Any]) -> int:
+    """Return the SMOTE neighbours of `settings`, or as many as the smallest class allows."""
+    return int(min(settings.get("k_neighbors", 3), np.bincount(y).min() - 1))
 
 
 def resampled(x: Floats, y: Ints, classes: Any, method: str, neighbors: int, seed: int | None) -> tuple[Floats, Ints]:

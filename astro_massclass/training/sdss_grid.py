@@ -13,7 +13,7 @@ from astropy.table import Table
 
 from ..errors import ColumnError
 from ..models.patterns import PATTERNS
-from ..photometry.bands import Ints
+from ..photometry.bands import Bools, Ints
 from ..photometry.columns import Columns
 from .base import require_stars
 from .folds import Plan, fit_and_test
@@ -71,15 +71,17 @@ def sdss_grid(
             break
     require_stars(sample.classes, sample.y, 4, "The grid", "Add stars, or leave that class out.")
     cases = list(itertools.product(range(1, top + 1), BALANCES, TEST_SETS))
-    tasks = [(sample, case, seed, settings) for case in cases]
+    first, which = sample.distinct()
+    tests = {test_set: held_out(sample.y[first], test_set, seed)[which] for test_set in TEST_SETS}
+    tasks = [(sample, case, tests[case[2]], seed, settings) for case in cases]
     rows = Plan(jobs=1, quiet=quiet).run("Grid", _row, tasks)  # each forest uses every core
     return rounded(Table(rows), experiment="sdss_grid", correlations=correlations(sample))
 
 
-def _row(sample: Sample, case: tuple[int, str, str], seed: int, settings: dict[str, Any]) -> dict[str, Any]:
+def _row(
+    sample: Sample, case: tuple[int, str, str], is_test: Bools, seed: int, settings: dict[str, Any]
+) -> dict[str, Any]:
     pattern, balance, test_set = case
-    first, which = sample.distinct()
-    is_test = held_out(sample.y[first], test_set, seed)[which]
     sample = replace(sample, parameters=sample.parameters[: pattern - 1])
     scores = fit_and_test(
         sample[~is_test], sample[is_test], seed, {**settings, "pattern": pattern, "balance": balance}

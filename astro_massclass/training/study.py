@@ -130,7 +130,7 @@ class Study:
 
     def resampling(self) -> Table:
         """Return the stars in each class before and after each kind of resampling (table 3)."""
-        return inventory.resampling(self.sample, self.plan.seed, self.settings.get("k_neighbors", 3))
+        return inventory.resampling(self.sample, self.plan.seed, self.settings)
 
     def correlations(self) -> Table:
         """Return the Pearson matrix of the bands and stellar parameters."""

@@ -144,10 +144,17 @@ def _sources(path: Path, original: Path) -> list[Source]:
         return [Source.of(table) for table in read_votables(path.read_bytes())]
     with warnings.catch_warnings(action="ignore"):
         table = Table.read(path, encoding="utf-8-sig", guess=False, **options)
-    for name in table.colnames if options["format"] == "ascii.ipac" else ():  # it has no booleans
-        if table[name].dtype.kind == "U" and {""} < {"", *texts(table[name])} <= {"", "True", "False"}:
-            table.replace_column(name, MaskedColumn(booleans(table[name])))
+    if options["format"] == "ascii.ipac":
+        _restore_booleans(table)
     return [Source.of(table)]
+
+
+def _restore_booleans(table: Table) -> None:
+    """IPAC has none, so they are written as words."""
+    for name in table.colnames:
+        words = set(texts(table[name])) - {""} if table[name].dtype.kind == "U" else set()
+        if words and words <= {"True", "False"}:
+            table.replace_column(name, MaskedColumn(booleans(table[name])))
 
 
 def _astropy_format(head: bytes, path: Path, original: Path) -> dict[str, str] | None:
