@@ -10,21 +10,26 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from .accessor import Accessor
-from .classify import classify
 from .config import conf
 from .errors import ArchiveError, ColumnError, MassclassError, ModelFileError, QueryError, TableFileError
+from .io.read import read_table
+from .io.write import write_table
 from .models.load import load_model
 from .models.model import Model
 from .models.schemes import class_from_sdss_subclass, class_from_spectral_type
-from .photometry.files.read import read_table
-from .photometry.files.write import write_table
+from .pipeline.classify import classify
 from .sky.geometry import Ellipse
 from .version import __version__
 
 if TYPE_CHECKING:
     from .archives.fetch import fetch_photometry
     from .bridge.client import Bridge
-    from .galaxy import classify_galaxy
+    from .evaluation.evaluate import compare, evaluate
+    from .evaluation.scores import Evaluation, side_by_side
+    from .evaluation.sdss_grid import sdss_grid
+    from .evaluation.study import Study
+    from .pipeline.files import classify_file
+    from .pipeline.galaxy import classify_galaxy
     from .report.catalogue import write_report
     from .report.evaluation import write_evaluation_report
     from .report.experiment_plots import plot_experiment
@@ -32,30 +37,25 @@ if TYPE_CHECKING:
     from .report.score_plots import plot_evaluation
     from .report.targets import write_regions
     from .sky.foreground import flag_foreground
-    from .stream import classify_file
-    from .training.evaluate import compare, evaluate
     from .training.fit import train
     from .training.recipes import estimator
-    from .training.scores import Evaluation, side_by_side
-    from .training.sdss_grid import sdss_grid
-    from .training.study import Study
 
 _LAZY = {
     "Bridge": "bridge.client",
-    "Evaluation": "training.scores",
-    "Study": "training.study",
-    "classify_file": "stream",
-    "classify_galaxy": "galaxy",
-    "compare": "training.evaluate",
+    "Evaluation": "evaluation.scores",
+    "Study": "evaluation.study",
+    "classify_file": "pipeline.files",
+    "classify_galaxy": "pipeline.galaxy",
+    "compare": "evaluation.evaluate",
     "estimator": "training.recipes",
-    "evaluate": "training.evaluate",
+    "evaluate": "evaluation.evaluate",
     "fetch_photometry": "archives.fetch",
     "flag_foreground": "sky.foreground",
     "plot_evaluation": "report.score_plots",
     "plot_experiment": "report.experiment_plots",
     "plot_foreground": "report.foreground_plot",
-    "sdss_grid": "training.sdss_grid",
-    "side_by_side": "training.scores",
+    "sdss_grid": "evaluation.sdss_grid",
+    "side_by_side": "evaluation.scores",
     "train": "training.fit",
     "write_evaluation_report": "report.evaluation",
     "write_regions": "report.targets",

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from astropy.table import Table
 
-from .classify import classify
+from .hints import Columns
 from .models.load import ModelLike, resolve_model
-from .photometry.columns import BandColumn, Columns, find_bands
+from .photometry.columns import BandColumn, find_bands
+from .pipeline.classify import classify
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

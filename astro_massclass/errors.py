@@ -1,5 +1,7 @@
 """The errors that a user can cause, and mend."""
 
+from collections.abc import Iterable
+
 
 class MassclassError(ValueError):
     """A mistake in the input or the call. The message says what to do about it."""
@@ -27,3 +29,9 @@ class ArchiveError(MassclassError):
 
 class QueryError(ArchiveError):
     """An archive works, but refuses the query or lacks the table or column."""
+
+
+def listed(names: Iterable[object], most: int = 60) -> str:
+    """Join names for a message."""
+    words = [str(name)[:60] for name in names]
+    return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "") or "none"

@@ -11,11 +11,11 @@ from sklearn.ensemble import RandomForestClassifier
 
 import astro_massclass as mc
 from astro_massclass.cli.options import show
-from astro_massclass.photometry.values import texts
-from astro_massclass.training.evaluate import on_same_folds
-from astro_massclass.training.features import without_bands
+from astro_massclass.evaluation.evaluate import on_same_folds
+from astro_massclass.evaluation.features import without_bands
+from astro_massclass.evaluation.scores import with_scatter
+from astro_massclass.io.values import texts
 from astro_massclass.training.rebuild import training_data
-from astro_massclass.training.scores import with_scatter
 
 
 def massive(data: Path) -> None:

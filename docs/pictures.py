@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import astro_massclass as mc
-from astro_massclass.demo import DISTANCE, simulated_field
+from astro_massclass.pipeline.demo import DISTANCE, simulated_field
 from tests.bridge.desktop import Aladin, Topcat, click, desktop, xdotool
 from tests.prerequisites import DATA, isolate_network
 

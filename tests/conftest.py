@@ -44,7 +44,7 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture
 def field():
     """The simulated field of the demo."""
-    from astro_massclass.demo import simulated_field
+    from astro_massclass.pipeline.demo import simulated_field
 
     return simulated_field()
 

@@ -8,7 +8,7 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 
-from ..photometry.values import measured, plain, texts
+from ..io.values import measured, plain, texts
 from ..sky.geometry import moved
 from ..sky.match import Positions, match
 

@@ -12,7 +12,7 @@ from astropy.config import get_cache_dir
 
 from ..config import conf
 from ..errors import ArchiveError
-from ..photometry.files.write import atomic
+from ..io.write import atomic
 
 
 def cache_folder() -> Path:

@@ -8,8 +8,7 @@ from functools import partial
 from astropy.table import Table
 
 from ..config import conf
-from ..errors import ArchiveError, MassclassError
-from ..photometry.values import listed
+from ..errors import ArchiveError, MassclassError, listed
 from ..sky.registry import GALAXIES, Galaxy, galaxy_named
 from . import sdss, vizier
 from .sources import gaia_sources, ps1_sources, spitzer_sources

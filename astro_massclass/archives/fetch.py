@@ -9,16 +9,18 @@ from astropy.table import Table, vstack
 
 from ..config import conf
 from ..errors import MassclassError
-from ..photometry.bands import MASSIVE_BANDS, Band
-from ..photometry.columns import Columns, find_bands
-from ..photometry.values import numbers
+from ..hints import Columns
+from ..io.values import numbers
+from ..photometry.bands import MASSIVE_BANDS
+from ..photometry.columns import find_bands
 from ..sky.astrometry import M31_LIMITS, Limits, astrometry_pairs, find_astrometry
 from ..sky.match import RADIUS, Positions
 from ..sky.positions import require_positions
 from ..sky.registry import GALAXIES, hosts
+from ..surveys.records import Band
 from .attach import EARLIEST_EPOCH, GAIA_EPOCHS, attach
 from .sources import IRAC_BANDS, PS1_BANDS, band_column_name, distinct, gaia_sources, ps1_sources, spitzer_sources
-from .surveys import PS1_LIMIT, StandIn, Surveys, own_table
+from .surveys import PS1_LIMIT, LocalCatalogue, Surveys, own_table
 from .tiles import around
 
 #: The most rows that are completed from the archives in one call.
@@ -32,9 +34,9 @@ def fetch_photometry(
     table: Table,
     columns: Columns = None,
     *,
-    spitzer: StandIn = None,
-    ps1: StandIn = None,
-    gaia: StandIn = None,
+    spitzer: LocalCatalogue = None,
+    ps1: LocalCatalogue = None,
+    gaia: LocalCatalogue = None,
     refresh: bool = False,
     quiet: bool = False,
 ) -> Table:
@@ -69,17 +71,17 @@ def fetch_photometry(
         add_ps1(out, positions, columns, surveys, own_ps1)
     if spitzer is not False and (names := _lacking(out, IRAC_BANDS, columns)):
         if own_spitzer is not None:
-            sources = surveys.stood_in("Spitzer", own_spitzer, spitzer_sources)
+            sources = surveys.read_local("Spitzer", own_spitzer, spitzer_sources)
         else:
             sources = _spitzer_around(positions, surveys, spitzer == "seip")
         attach(out, positions, "spitzer", sources, names)
     if gaia is not False and "mc_foreground" not in out.colnames and not astrometry_pairs(out):
         if own_gaia is not None:
-            sources = surveys.stood_in("Gaia", own_gaia, gaia_sources)
+            sources = surveys.read_local("Gaia", own_gaia, gaia_sources)
         else:
             sources = surveys.gaia(around(*positions, GAIA_MARGIN))
         add_gaia(out, positions, sources)
-    surveys.sign(out)
+    surveys.record_provenance(out)
     return out
 
 
@@ -102,7 +104,7 @@ def add_ps1(table: Table, positions: Positions, columns: Columns, surveys: Surve
         return
     ra, dec = positions
     if own is not None:
-        sources = surveys.stood_in("Pan-STARRS", own, ps1_sources)
+        sources = surveys.read_local("Pan-STARRS", own, ps1_sources)
     else:
         if south := np.sum(dec < PS1_LIMIT):
             log.warning(

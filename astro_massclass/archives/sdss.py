@@ -15,8 +15,9 @@ from astroquery.sdss import conf as skyserver_conf
 
 from ..config import conf
 from ..errors import ArchiveError, MassclassError
-from ..photometry.files.read import PathLike, open_table
-from ..photometry.files.write import check_output, table_format, write_table
+from ..hints import PathLike
+from ..io.read import open_table
+from ..io.write import check_output, table_format, write_table
 from ..progress import progress_bar
 from .cache import Entry
 from .http import Session, Unavailable, refusal, with_retries

@@ -6,14 +6,15 @@ import numpy as np
 from astropy import units as u
 from astropy.table import MaskedColumn, Table
 
-from ..errors import ColumnError
-from ..photometry.bands import MASSIVE_BANDS, Band
-from ..photometry.columns import Columns
+from ..errors import ColumnError, listed
+from ..hints import Columns
+from ..io.values import id_column, measured, numbers, plain
+from ..photometry.bands import MASSIVE_BANDS
 from ..photometry.extract import read_band, require_bands
 from ..photometry.names import simple
-from ..photometry.values import id_column, listed, measured, numbers, plain
 from ..sky.astrometry import QUANTITIES, astrometry_column, astrometry_pairs, read_quantity
 from ..sky.positions import require_positions
+from ..surveys.records import Band
 
 PS1_BANDS, IRAC_BANDS = MASSIVE_BANDS[:5], MASSIVE_BANDS[5:]
 #: Pan-STARRS sources seen fewer times than this are mostly artefacts.

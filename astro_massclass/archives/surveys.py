@@ -13,7 +13,7 @@ from astropy.table import Table
 
 from ..config import conf
 from ..errors import ArchiveError, ColumnError
-from ..photometry.files.read import read_table
+from ..io.read import read_table
 from ..sky.registry import Galaxy
 from . import vizier
 from .sources import MIN_DETECTIONS, distinct, gaia_sources, ps1_sources, spitzer_sources
@@ -21,7 +21,7 @@ from .tap import Selection, Service
 from .tiles import Tile
 
 #: None for the archive, False for nothing, or a table or file in its place. For Spitzer, also ``"seip"``.
-StandIn: TypeAlias = Table | str | os.PathLike[str] | bool | None
+LocalCatalogue: TypeAlias = Table | str | os.PathLike[str] | bool | None
 
 #: Pan-STARRS nominally ends at this declination, and has nothing a degree further south.
 PS1_LIMIT = -30.0
@@ -70,11 +70,11 @@ def seip_selection() -> Selection:
     return Selection(conf.seip_table, ("ra", "dec", "objid", "i1_f_ap1", "i1_df_ap1", "i2_f_ap1", "i2_df_ap1"))
 
 
-def own_table(stand_in: StandIn) -> Table | None:
+def own_table(local: LocalCatalogue) -> Table | None:
     """Return the user's table for a survey, if there is one."""
-    if isinstance(stand_in, Table):
-        return stand_in
-    return None if stand_in is None or isinstance(stand_in, bool) or stand_in == "seip" else read_table(stand_in)
+    if isinstance(local, Table):
+        return local
+    return None if local is None or isinstance(local, bool) or local == "seip" else read_table(local)
 
 
 @dataclass
@@ -116,7 +116,7 @@ class Surveys:
             Service("IRSA", conf.irsa_url, self.refresh, self.quiet), seip_selection(), tiles, spitzer_sources
         )
 
-    def stood_in(self, name: str, table: Table, read: Callable[[Table], Table]) -> Table:
+    def read_local(self, name: str, table: Table, read: Callable[[Table], Table]) -> Table:
         """Read the user's table for a survey."""
         self.record.append({"service": name, "table": "the user's own", "rows": len(table)})
         try:
@@ -145,6 +145,6 @@ class Surveys:
         )
         return sources
 
-    def sign(self, table: Table) -> None:
+    def record_provenance(self, table: Table) -> None:
         """Add the record to a table's metadata, as JSON, which every format can hold."""
         table.meta["MC_FETCH"] = json.dumps([*json.loads(table.meta.get("MC_FETCH", "[]")), *self.record])

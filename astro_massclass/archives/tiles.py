@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..config import conf
-from ..photometry.bands import Floats
+from ..hints import Floats
 from ..sky.geometry import angles, arc, moved, unit_vectors
 
 # In degrees. Positions share a cone if that fetches no more sky for each than a cone of this radius.

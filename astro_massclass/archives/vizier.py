@@ -5,9 +5,9 @@ from __future__ import annotations
 from astropy.table import Table
 
 from ..config import conf
-from ..errors import ColumnError, QueryError
+from ..errors import ColumnError, QueryError, listed
+from ..io.values import id_column, texts
 from ..photometry.columns import candidates, find_bands
-from ..photometry.values import id_column, listed, texts
 from ..sky.positions import position_columns
 from .sources import IRAC_BANDS
 from .tap import Selection, Service, identifier

@@ -15,12 +15,12 @@ from urllib.parse import unquote
 import numpy as np
 from astropy.table import Table
 
-from ..classify import provenance
 from ..errors import MassclassError
+from ..hints import Columns
 from ..models.load import ModelLike, resolve_model
 from ..models.model import Priors
 from ..models.results import probability_columns
-from ..photometry.columns import Columns
+from ..pipeline.classify import provenance
 from ..report.star import describe_star
 from ..report.summary import Tally
 from ..version import __version__
@@ -28,7 +28,7 @@ from .desktop import aladin_filter
 from .hub import BRIDGE_KEY, HUB_ERRORS, Connection, Handler, in_background, is_bridge
 from .inbox import local_copy
 from .outbox import PATIENCE, Offer, Outbox
-from .shelf import Result, Shelf
+from .store import Result, ResultStore
 from .work import Worker
 
 _METADATA = {
@@ -92,7 +92,7 @@ class Bridge:
         self._worker.check()
         self._colour, self._send_selections = colour, send_selections
         self._output = say or (lambda text: print(f"{text}\n", end="", flush=True))
-        self._shelf, self._stopping = Shelf(), threading.Event()
+        self._store, self._stopping = ResultStore(), threading.Event()
         self._keeper: threading.Thread | None = None
         self._connection: Connection | None = None
         self._last_shown: tuple[Result | None, int, float] = None, -1, 0.0
@@ -130,13 +130,13 @@ class Bridge:
     @property
     def results(self) -> list[Table]:
         """The latest classified tables, the oldest first. Each has its name in ``meta["name"]``."""
-        return [result.table for result in self._shelf.results]
+        return [result.table for result in self._store.results]
 
     def wait(self, count: int = 1, timeout: float | None = None) -> Table:
         """Wait until `count` tables have been classified in all, and return the latest."""
-        with self._shelf.changed:
-            if not self._shelf.changed.wait_for(lambda: self._shelf.offered >= max(count, 1), timeout):
-                raise TimeoutError(f"{self._shelf.offered} tables were classified in {timeout} s, not {count}.")
+        with self._store.changed:
+            if not self._store.changed.wait_for(lambda: self._store.offered >= max(count, 1), timeout):
+                raise TimeoutError(f"{self._store.offered} tables were classified in {timeout} s, not {count}.")
         return self.results[-1]
 
     def _say(self, text: str) -> None:
@@ -232,13 +232,13 @@ class Bridge:
         """Shelve a result, under a new id and those in `starts`, and broadcast it."""
         table_id = _new_id()
         table.meta.update(name=name, MC_SAMP=_stamp(table))
-        self._shelf.add(Result.of(name, table, {table_id: 0} | starts, message))
+        self._store.add(Result.of(name, table, {table_id: 0} | starts, message))
         try:
             if (connection := self._connection) is None:
                 return None
             offer = self._outbox.offer(connection, table, name, table_id, skip=is_bridge, on_error=self._say)
         finally:
-            self._shelf.count_offer()
+            self._store.count_offer()
         if self._colour:
             for client in set(offer.clients) & set(connection.subscribers("script.aladin.send")):
                 in_background(_colour_plane, offer, client, list(probability_columns(table)))
@@ -246,11 +246,11 @@ class Bridge:
 
     def _rows(self, parameters: Parameters, numbers: Any) -> list[tuple[Result, Any]]:
         key = next(
-            (key for key in map(str, (parameters.get("table-id"), parameters.get("url"))) if self._shelf.knows(key)), ""
+            (key for key in map(str, (parameters.get("table-id"), parameters.get("url"))) if self._store.knows(key)), ""
         )
         if not isinstance(numbers, list) or not all(re.fullmatch(r"\d{1,15}", str(number)) for number in numbers):
             raise MassclassError("A message names rows by something other than their numbers.")
-        return self._shelf.rows(key, np.array(numbers, np.intp))
+        return self._store.rows(key, np.array(numbers, np.intp))
 
     def _on_row(self, parameters: Parameters) -> None:
         for result, (row,) in self._rows(parameters, [parameters.get("row")]):
@@ -261,7 +261,7 @@ class Bridge:
             ra, dec = float(parameters["ra"]), float(parameters["dec"])
         except (KeyError, ValueError, TypeError):
             raise MassclassError("A message gives a position without ra and dec in degrees.") from None
-        if np.isfinite(ra + dec) and (nearest := self._shelf.nearest(ra, dec)):
+        if np.isfinite(ra + dec) and (nearest := self._store.nearest(ra, dec)):
             self._show(*nearest[:2], f"Nearest classified source, {nearest[2]:.1f} arcsec away: ")
 
     def _show(self, result: Result, row: int, lead: str) -> None:

@@ -7,9 +7,9 @@ import re
 from astropy import units as u
 from astropy.table import Column, Table
 
+from ..hints import Columns
+from ..io.values import measured, plain, texts, ucd_of, unit_of
 from ..models.results import probability_columns
-from ..photometry.columns import Columns
-from ..photometry.values import measured, plain, texts, ucd_of, unit_of
 from ..report.style import look
 from ..sky.positions import find_positions, position_columns
 

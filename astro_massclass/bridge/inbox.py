@@ -14,8 +14,8 @@ from astropy.table import Table
 
 from ..download import blocks
 from ..errors import TableFileError
-from ..photometry.files.limits import MAX_WHOLE_BYTES
-from ..photometry.files.read import open_tables, whole
+from ..io.limits import MAX_WHOLE_BYTES
+from ..io.read import open_tables, whole
 
 MAX_BYTES = MAX_WHOLE_BYTES
 #: Seconds that a server may stay silent, and that a whole download may take.

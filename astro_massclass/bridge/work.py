@@ -13,10 +13,10 @@ import numpy as np
 from astropy.table import Table
 
 from ..archives.fetch import fetch_photometry
-from ..classify import classify, fetchable_model
 from ..errors import MassclassError, NoBandsError
+from ..hints import Columns
 from ..models.load import ModelLike, resolve_model
-from ..photometry.columns import Columns
+from ..pipeline.classify import classify, fetchable_model
 from ..sky.positions import find_positions
 from .desktop import add_subsets, mark_positions
 from .inbox import read_tables

@@ -6,7 +6,7 @@ from argparse import Namespace
 from typing import Any
 
 from ..errors import MassclassError
-from ..photometry.files.write import atomic, check_output, table_format, write_table
+from ..io.write import atomic, check_output, table_format, write_table
 from ..report.summary import Tally
 from . import options as shared
 from .classifying import TABLE_OUTPUT
@@ -37,7 +37,7 @@ def _galaxy(options: Namespace) -> None:
     """Classify a galaxy's stars, from Spitzer, Pan-STARRS and Gaia."""
     from ..archives.surveys import Surveys, own_table
     from ..config import conf
-    from ..galaxy import classify_galaxy, find_field, gaia_field
+    from ..pipeline.galaxy import classify_galaxy, find_field, gaia_field
 
     table_format(options.output)
     for path in filter(None, (options.output, options.foreground_plot)):

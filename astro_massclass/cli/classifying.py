@@ -6,11 +6,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..classify import classify, fetchable_model
 from ..errors import MassclassError
-from ..photometry.files.write import atomic, check_output, table_format, write_table
+from ..io.write import atomic, check_output, table_format, write_table
+from ..pipeline.classify import classify, fetchable_model
+from ..pipeline.files import classify_file
 from ..report.summary import Tally
-from ..stream import classify_file
 from . import options as shared
 
 TABLE_OUTPUT = "the table to write: .fits, .vot, .parquet, .csv, .tsv, .ecsv or .tbl"
@@ -38,7 +38,7 @@ def add_commands(commands: Any) -> None:
 
 def _demo(options: Namespace) -> None:
     """Classify a small simulated field, and draw it."""
-    from ..demo import DISTANCE, NOTE, simulated_field
+    from ..pipeline.demo import DISTANCE, NOTE, simulated_field
 
     options.output.mkdir(parents=True, exist_ok=True)
     paths = [
@@ -61,19 +61,19 @@ def _demo(options: Namespace) -> None:
 def _classify(options: Namespace) -> None:
     """Add classes and probabilities to a table."""
     tally, arguments = Tally(), shared.picked(options, "columns", "distance", "ebv", "priors", "members")
-    stand_ins = shared.picked(options, "spitzer", "ps1", "gaia")
+    local = shared.picked(options, "spitzer", "ps1", "gaia")
     if options.fetch:
         from ..archives.fetch import fetch_photometry
 
         table_format(options.output)
         model = fetchable_model(options.model)
         table = fetch_photometry(
-            shared.read_input(options), **stand_ins, **shared.picked(options, "columns", "refresh", "quiet")
+            shared.read_input(options), **local, **shared.picked(options, "columns", "refresh", "quiet")
         )
         result = classify(table, model, **arguments)
         write_table(result, options.output, options.overwrite)
         tally.add(result)
-    elif any(value is not None for value in stand_ins.values()):
+    elif any(value is not None for value in local.values()):
         raise MassclassError("--spitzer, --ps1 and --gaia need --fetch.")
     else:
         classify_file(

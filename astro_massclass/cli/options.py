@@ -11,10 +11,9 @@ from typing import Any
 from astropy.table import Table
 
 from ..config import conf
-from ..errors import MassclassError
-from ..photometry.files.read import read_table
-from ..photometry.files.write import check_output
-from ..photometry.values import listed
+from ..errors import MassclassError, listed
+from ..io.read import read_table
+from ..io.write import check_output
 
 Run = Callable[[Namespace], int | None]
 

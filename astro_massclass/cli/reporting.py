@@ -8,8 +8,8 @@ from typing import Any
 
 from astropy.table import Table
 
-from ..classify import classify
-from ..photometry.files.write import table_format, write_table
+from ..io.write import table_format, write_table
+from ..pipeline.classify import classify
 from . import options as shared
 
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from astropy.table import Table
 
 from ..errors import MassclassError
-from ..photometry.files.read import read_table
+from ..io.read import read_table
 from . import options as shared
 
 if TYPE_CHECKING:
-    from ..training.scores import Evaluation
+    from ..evaluation.scores import Evaluation
 
 _EXPERIMENTS = (
     "colours", "availability", "resampling", "correlations", "missing-data", "permutation-importance",
@@ -116,9 +116,9 @@ def _train(options: Namespace) -> None:
 
 def _evaluate(options: Namespace) -> None:
     """Cross-validate recipes on a labelled table, or score a saved --model on it."""
-    from ..training.evaluate import evaluate
-    from ..training.scores import side_by_side, with_scatter
-    from ..training.sdss_grid import sdss_grid
+    from ..evaluation.evaluate import evaluate
+    from ..evaluation.scores import side_by_side, with_scatter
+    from ..evaluation.sdss_grid import sdss_grid
 
     table = shared.read_input(options)
     results: list[Evaluation] = []
@@ -173,8 +173,8 @@ def _evaluate(options: Namespace) -> None:
 
 
 def _study(table: Table, options: Namespace) -> tuple[list[Evaluation], list[Table]]:
-    from ..training.evaluate import on_same_folds
-    from ..training.study import Study
+    from ..evaluation.evaluate import on_same_folds
+    from ..evaluation.study import Study
 
     arguments = _arguments(options) | shared.picked(options, "folds", "repeats", "jobs")
     studies = [

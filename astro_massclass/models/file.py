@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import ModelFileError
-from ..photometry.files.read import PathLike
-from ..photometry.files.write import atomic
+from ..hints import PathLike
+from ..io.write import atomic
 from .predictor import Arrays
 
 FORMAT = "astro_massclass model"

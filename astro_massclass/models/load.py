@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 from astropy.table import Table
 
-from ..errors import MassclassError, ModelFileError
-from ..photometry.bands import MASSIVE_BANDS, SDSS_BANDS, Photometry
-from ..photometry.columns import Columns, candidates
+from ..errors import MassclassError, ModelFileError, listed
+from ..hints import Columns, PathLike
+from ..photometry.bands import MASSIVE_BANDS, SDSS_BANDS
+from ..photometry.columns import candidates
 from ..photometry.extract import no_bands
-from ..photometry.files.read import PathLike
-from ..photometry.values import listed
+from ..photometry.stars import Photometry
 from .file import damaged, read_model
 from .model import Model
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import MassclassError
-from ..photometry.bands import MIN_BANDS, Band, Bools, Floats, Ints, Photometry
-from ..photometry.files.limits import BLOCK_ROWS
-from ..photometry.files.read import PathLike
-from ..photometry.values import listed
+from ..errors import MassclassError, listed
+from ..hints import Bools, Floats, Ints, PathLike
+from ..io.limits import BLOCK_ROWS
+from ..photometry.stars import MIN_BANDS, Photometry
+from ..surveys.records import Band
 from .file import write_model
 from .network import Network
 from .patterns import PatternForest
@@ -31,7 +31,7 @@ _DECIMALS = 8
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Classification:
     """A model's answer for each row. Rows without a class have NaN probabilities and `best` = -1."""
 
     probabilities: Floats
@@ -85,7 +85,7 @@ class Model:
         """Write the model to one file."""
         write_model(self.card, self.arrays, path, overwrite)
 
-    def predict(self, stars: Photometry, priors: Priors = None, members: bool = False) -> Verdict:
+    def predict(self, stars: Photometry, priors: Priors = None, members: bool = False) -> Classification:
         """Classify photometry whose columns are this model's `bands`."""
         weights = self._weights(priors)
         shape = len(stars), len(self.classes)
@@ -108,7 +108,7 @@ class Model:
             probabilities[rows], best[rows] = p, winner[1]
             doubts = {
                 "low_probability": p[winner] < self.card["min_probability"],
-                **answer.doubts,
+                **answer.flags,
                 "rare_class": is_rare[winner[1]],
             }
             for name, doubt in doubts.items():
@@ -117,7 +117,7 @@ class Model:
                 flags[name][rows] = doubt[winner] if doubt.ndim == 2 else doubt
             for name, voter in voters.items():
                 voter[rows] = answer.members[name].round(_DECIMALS)
-        return Verdict(probabilities, best, flags, voters)
+        return Classification(probabilities, best, flags, voters)
 
     def _weights(self, priors: Priors) -> Floats | None:
         """Return the factors that turn the training shares into the user's."""

@@ -7,7 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from ..photometry.bands import MIN_BANDS, Bools, Floats, Ints, Photometry
+from ..hints import Bools, Floats, Ints
+from ..photometry.stars import MIN_BANDS, Photometry
 from .predictor import Arrays, Prediction, perceptron
 
 #: A band with a larger error than this doesn't count towards the three that a reliable class needs.
@@ -32,7 +33,7 @@ def _groups(measured: Bools) -> Iterator[tuple[tuple[int, ...], Ints]]:
 
 
 class Network:
-    """Makes the networks' inputs, averages their outputs, and doubts stars unlike those in training."""
+    """Makes the networks' inputs, averages their outputs, and flags stars unlike those in training."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
@@ -41,20 +42,20 @@ class Network:
 
     def __call__(self, stars: Photometry) -> Prediction:
         """Classify stars."""
-        filled, oddness = self.filled(stars.mag), self.oddness(stars)
+        filled, mahalanobis = self.filled(stars.mag), self.mahalanobis(stars)
         brightness = self.brightness(filled, stars.distmod)
         x = self.inputs(stars, filled, brightness, self.trust(brightness))
         n_networks = int(self.arrays["networks"])
         probabilities = (
             sum((perceptron(self.arrays, f"net{k}", x) for k in range(n_networks)), np.zeros(1)) / n_networks
         )
-        doubts = {
-            "outlier": oddness > self.arrays["outlier.limit"][stars.n_bands],
+        flags = {
+            "outlier": mahalanobis > self.arrays["outlier.limit"][stars.n_bands],
             "noisy": stars.n_bands - np.count_nonzero(stars.err > MAX_USEFUL_ERROR, axis=1) < MIN_BANDS,
             "too_faint": brightness[:, :1] > self.arrays["brightness.faintest"],
             "too_bright": brightness[:, 0] < self.arrays["brightness.brightest"] - BRIGHT_MARGIN,
         }
-        return Prediction(probabilities, doubts)
+        return Prediction(probabilities, flags)
 
     def _make_gain(self, bands: tuple[int, ...]) -> Floats:
         covariance = self.arrays["sed.covariance"] + _ANY_BRIGHTNESS
@@ -114,7 +115,7 @@ class Network:
         centres = (whiten @ self.arrays["outlier.means"][:, :, None]).reshape(-1, 1)
         return whiten[:, :, bands].reshape(-1, len(bands)), centres
 
-    def oddness(self, stars: Photometry) -> Floats:
+    def mahalanobis(self, stars: Photometry) -> Floats:
         """Return the squared Mahalanobis distance, in the measured colours, to the nearest clump of training stars."""
         out = np.zeros(len(stars))
         for bands, rows in _groups(np.isfinite(stars.mag)):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..errors import MassclassError
-from ..photometry.bands import PARAMETERS, Floats, Photometry
+from ..hints import Floats
+from ..photometry.stars import PARAMETERS, Photometry
 from .predictor import Arrays, Prediction, check_forest, forest
 
 PATTERNS = range(1, 9)

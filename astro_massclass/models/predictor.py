@@ -7,7 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..photometry.bands import Bools, Floats, Photometry
+from ..hints import Bools, Floats
+from ..photometry.stars import Photometry
 
 #: A predictor's fitted parameters, by name. They are all that a model file holds besides its card.
 Arrays = dict[str, np.ndarray]
@@ -19,14 +20,14 @@ class Prediction:
 
     Attributes
     ----------
-    doubts
+    flags
         For each flag, the rows that have it; or a column for each class, where it depends on which class wins.
     members
         The probabilities of each member of a vote.
     """
 
     probabilities: Floats
-    doubts: dict[str, Bools] = field(default_factory=dict)
+    flags: dict[str, Bools] = field(default_factory=dict)
     members: dict[str, Floats] = field(default_factory=dict)
 
 

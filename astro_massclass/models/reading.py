@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from ..errors import MassclassError
-from ..photometry.bands import Band, Floats, Photometry
-from ..photometry.columns import BandColumn, Columns
+from ..errors import MassclassError, listed
+from ..hints import Columns, Floats
+from ..photometry.columns import BandColumn
 from ..photometry.extract import extract, extract_parameters, require_bands
-from ..photometry.values import listed
+from ..photometry.stars import Photometry
 from ..sky.sightline import sightline
+from ..surveys.records import Band
 from .model import Model
 
 

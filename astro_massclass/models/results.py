@@ -10,8 +10,9 @@ from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 
 from ..errors import ColumnError
-from ..photometry.bands import Bools, Photometry, colour_bands
-from .model import Model, Verdict
+from ..hints import Bools
+from ..photometry.stars import Photometry, colour_bands
+from .model import Classification, Model
 from .schemes import column_word
 
 #: Why a row is not reliable, in the order in which ``mc_flags`` lists them.
@@ -38,7 +39,7 @@ def is_result_column(name: str) -> bool:
     return bool(_OURS.fullmatch(name))
 
 
-def result_columns(model: Model, stars: Photometry, verdict: Verdict, flags: dict[str, Bools]) -> list[Column]:
+def result_columns(model: Model, stars: Photometry, verdict: Classification, flags: dict[str, Bools]) -> list[Column]:
     """Make the columns. `flags` are those that come from outside the model."""
     flags = verdict.flags | flags
     unknown = verdict.best < 0

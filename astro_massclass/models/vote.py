@@ -6,7 +6,8 @@ import itertools
 
 import numpy as np
 
-from ..photometry.bands import Floats, Photometry
+from ..hints import Floats
+from ..photometry.stars import Photometry
 from .predictor import Arrays, Prediction, check_forest, forest, perceptron
 
 #: The authors' cut on band completeness.

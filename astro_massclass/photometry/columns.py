@@ -12,12 +12,13 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ..errors import ColumnError
-from .bands import MASSIVE_BANDS, PARAMETERS, SDSS_BANDS, Band
+from ..errors import ColumnError, MassclassError, listed
+from ..hints import Columns
+from ..io.values import column_named, description_of, numbers, ucd_of, unit_of
+from ..surveys.records import Band
+from .bands import MASSIVE_BANDS, SDSS_BANDS
 from .names import FOREIGN, Spelling, is_error_of, simple, spelling
-from .values import column_named, description_of, listed, numbers, ucd_of, unit_of
-
-Columns = Mapping[str, str] | None
+from .stars import PARAMETERS
 
 #: A column called plain ``z`` with nothing above this is a redshift: no survey measures a star so bright.
 MAX_REDSHIFT = 8.0
@@ -275,3 +276,11 @@ def _ucd_fits(table: Table, name: str, band: Band) -> bool:
     ):
         return (letter[1] or letter[3]) == band.name
     return band.name == "r" and not any(re.fullmatch(r"[bv](_?mag)?", simple(other)) for other in table.colnames)
+
+
+def has_bands(table: Table) -> bool:
+    """Say whether a table has photometry."""
+    try:
+        return any(candidates(table, band) for band in MASSIVE_BANDS + SDSS_BANDS)
+    except MassclassError:
+        return False

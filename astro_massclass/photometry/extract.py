@@ -9,11 +9,14 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ..errors import ColumnError, NoBandsError
-from .bands import AB_JY, SDSS_BANDS, Band, Floats, Photometry
-from .columns import MAX_REDSHIFT, BandColumn, Columns, candidates, find_bands, is_inverse_variance
+from ..errors import ColumnError, NoBandsError, listed
+from ..hints import Columns, Floats
+from ..io.values import column_named, numbers, texts, ucd_of, unit_of
+from ..surveys.records import AB_JY, Band
+from .bands import SDSS_BANDS
+from .columns import MAX_REDSHIFT, BandColumn, candidates, find_bands, is_inverse_variance
 from .names import simple
-from .values import column_named, listed, numbers, texts, ucd_of, unit_of
+from .stars import Photometry
 
 #: Magnitudes outside this range (0, 99.99, -1) are placeholders.
 MAG_RANGE = (0.0, 40.0)

@@ -9,8 +9,8 @@ from typing import Any
 
 from astropy import units as u
 
-from .bands import Band
-from .values import NANOMAGGY
+from ..io.values import NANOMAGGY
+from ..surveys.records import Band
 
 # Patterns are matched against `simple(name)`, with "@" in place of the band.
 # Each comes with what the column holds when it has no unit; None is a flux in who knows what.

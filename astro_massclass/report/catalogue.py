@@ -8,11 +8,10 @@ import numpy as np
 from astropy.table import Column, Table
 
 from ..errors import MassclassError
+from ..hints import Columns, PathLike
+from ..io.values import id_column
+from ..io.write import check_output
 from ..models.load import ModelLike
-from ..photometry.columns import Columns
-from ..photometry.files.read import PathLike
-from ..photometry.files.write import check_output
-from ..photometry.values import id_column
 from ..sky.positions import find_positions
 from .classified import Classified
 from .diagrams import draw

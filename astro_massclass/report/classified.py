@@ -8,16 +8,18 @@ from functools import cached_property
 import numpy as np
 from astropy.table import Table
 
-from ..errors import MassclassError
+from ..errors import MassclassError, listed
+from ..hints import Columns, Floats
+from ..io.values import booleans, numbers, texts
 from ..models.load import BUNDLED, ModelLike, load_model, resolve_model
 from ..models.model import Model
 from ..models.results import probability_columns
 from ..models.schemes import SDSS_CLASSES
-from ..photometry.bands import MASSIVE_BANDS, SDSS_BANDS, Band, Floats
-from ..photometry.columns import Columns, find_bands, undescribe
+from ..photometry.bands import MASSIVE_BANDS, SDSS_BANDS
+from ..photometry.columns import find_bands, undescribe
 from ..photometry.extract import read_band
 from ..photometry.names import simple
-from ..photometry.values import booleans, listed, numbers, texts
+from ..surveys.records import Band
 
 
 class Classified:

@@ -11,11 +11,9 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..errors import MassclassError
+from ..errors import MassclassError, listed
+from ..hints import Columns, Floats
 from ..models.load import ModelLike
-from ..photometry.bands import Floats
-from ..photometry.columns import Columns
-from ..photometry.values import listed
 from ..sky.positions import require_positions
 from .classified import Classified
 from .star import draw_star

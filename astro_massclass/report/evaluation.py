@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from astropy.table import Table
 
-from ..photometry.files.read import PathLike
-from ..photometry.files.write import check_output
-from ..training.scores import Evaluation, side_by_side, with_scatter
+from ..evaluation.scores import Evaluation, side_by_side, with_scatter
+from ..hints import PathLike
+from ..io.write import check_output
 from .experiment_plots import plot_experiment
 from .page import MASSIVE_PAPER, SDSS_PAPER, Page
 from .score_plots import plot_evaluation

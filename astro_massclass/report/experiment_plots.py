@@ -9,8 +9,7 @@ import numpy as np
 from astropy.table import Table
 from matplotlib.figure import Figure
 
-from ..errors import MassclassError
-from ..photometry.values import listed
+from ..errors import MassclassError, listed
 from .score_plots import draw_matrix
 from .style import colour_of, legend, literal, look, panels
 

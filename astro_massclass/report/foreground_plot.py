@@ -9,9 +9,8 @@ import numpy as np
 from astropy.table import Table
 from matplotlib.figure import Figure
 
-from ..errors import MassclassError
-from ..photometry.columns import Columns
-from ..photometry.values import listed
+from ..errors import MassclassError, listed
+from ..hints import Columns
 from ..sky.astrometry import QUANTITIES, SIGMAS, astrometry_column, read_quantity
 from ..sky.foreground import CENTRES, EDGES, ForegroundFit, fit_foreground
 from ..sky.geometry import Ellipse, offsets

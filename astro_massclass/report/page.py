@@ -12,9 +12,9 @@ import numpy as np
 from astropy.table import Table
 from matplotlib import pyplot
 
-from ..photometry.files.read import PathLike
-from ..photometry.files.write import atomic
-from ..photometry.values import plain, texts
+from ..hints import PathLike
+from ..io.values import plain, texts
+from ..io.write import atomic
 from ..version import __version__
 
 _STYLE = """

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..errors import MassclassError
-from ..photometry.values import listed
+from ..errors import MassclassError, listed
 from .style import colour_of, legend, literal, look, panels
 
 if TYPE_CHECKING:
-    from ..training.scores import Evaluation
+    from ..evaluation.scores import Evaluation
 
 
 def plot_evaluation(result: Evaluation, kind: str = "confusion", member: str | None = None, ax: Any = None) -> Figure:

@@ -8,9 +8,9 @@ import numpy as np
 from astropy.table import Table
 
 from ..errors import MassclassError
+from ..io.values import texts
 from ..models.load import ModelLike
 from ..models.results import FLAGS
-from ..photometry.values import texts
 from .classified import Classified
 from .style import colour_of, legend, literal, look, panels
 

@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 from astropy.table import Table
 
+from ..io.values import booleans, numbers, texts
 from ..models.results import FLAGS, probability_columns
-from ..photometry.values import booleans, numbers, texts
 
 NO_CLASS = "(no class)"
 

@@ -9,15 +9,14 @@ from astropy import units as u
 from astropy.table import Column, Table
 
 from ..errors import MassclassError
+from ..hints import Columns, PathLike
+from ..io.values import numbers, texts
+from ..io.write import atomic
 from ..models.load import ModelLike
 from ..models.schemes import column_word
-from ..photometry.bands import Band
-from ..photometry.columns import Columns
 from ..photometry.extract import magnitudes
-from ..photometry.files.read import PathLike
-from ..photometry.files.write import atomic
-from ..photometry.values import numbers, texts
 from ..sky.positions import require_positions
+from ..surveys.records import Band
 from .classified import Classified
 from .style import colour_of
 

@@ -9,10 +9,10 @@ import numpy as np
 from astropy import units as u
 from astropy.table import MaskedColumn, Table
 
-from ..errors import ColumnError, MassclassError
-from ..photometry.bands import Bools, Floats
+from ..errors import ColumnError, MassclassError, listed
+from ..hints import Bools, Floats
+from ..io.values import numbers, unit_of
 from ..photometry.names import is_error_of, simple
-from ..photometry.values import listed, numbers, unit_of
 
 QUANTITIES = ("pmra", "pmdec", "parallax")
 

@@ -13,10 +13,8 @@ from scipy.optimize import minimize
 from scipy.spatial import ConvexHull, Delaunay, QhullError
 from scipy.special import ndtr
 
-from ..errors import ColumnError, MassclassError
-from ..photometry.bands import Bools, Floats
-from ..photometry.columns import Columns
-from ..photometry.values import listed
+from ..errors import ColumnError, MassclassError, listed
+from ..hints import Bools, Columns, Floats
 from .astrometry import M31_LIMITS, QUANTITIES, Astrometry, Limits, find_astrometry
 from .geometry import Ellipse, moved, offsets
 from .positions import require_positions

@@ -9,7 +9,7 @@ import numpy as np
 from astropy import units as u
 
 from ..errors import MassclassError
-from ..photometry.bands import Bools, Floats
+from ..hints import Bools, Floats
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..photometry.bands import Bools, Floats, Ints
+from ..hints import Bools, Floats, Ints
 from .geometry import arc, chord, unit_vectors
 
 #: In degrees.

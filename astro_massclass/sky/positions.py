@@ -8,11 +8,10 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ..errors import ColumnError
-from ..photometry.bands import Floats
-from ..photometry.columns import Columns
+from ..errors import ColumnError, listed
+from ..hints import Columns, Floats
+from ..io.values import BLANKS, column_named, numbers, plain, texts, ucd_of, unit_of
 from ..photometry.names import simple
-from ..photometry.values import BLANKS, column_named, listed, numbers, plain, texts, ucd_of, unit_of
 
 # In order of preference. A joined table has several pairs, all of the same star, so the first will do.
 _RA = r"(ra|alpha|right_?ascension)_?(j?2000|icrs|deg|degrees|d|mean|hms)?(_deg)?(_\d)?", r"(plug|[a-z0-9]+)_ra"

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from astropy import units as u
 
-from ..photometry.bands import Floats
+from ..hints import Floats
 from .geometry import Ellipse, separation
 
 #: The Spitzer catalogues in VizieR.

@@ -10,9 +10,8 @@ from astropy import units as u
 from astropy.table import Table
 
 from ..errors import MassclassError
-from ..photometry.bands import Floats
-from ..photometry.columns import Columns
-from ..photometry.values import column_named, numbers, unit_of
+from ..hints import Columns, Floats
+from ..io.values import column_named, numbers, unit_of
 from .positions import find_positions
 from .registry import GALAXIES, hosts
 

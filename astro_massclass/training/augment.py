@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..hints import Floats, Ints
 from ..models.network import MAX_NOISE
-from ..photometry.bands import MIN_BANDS, Floats, Ints, Photometry
+from ..photometry.stars import MIN_BANDS, Photometry
 
 # Shares of the copies.
 _NOISY, _VERY_NOISY, _WITHOUT_EXTRAS, _FROM_ELSEWHERE = 0.45, 0.05, 0.4, 0.4

@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from ..errors import MassclassError
-from ..photometry.bands import Floats, Ints, Photometry
+from ..hints import Floats, Ints
+from ..photometry.stars import Photometry
 
 
 class PhotometricClassifier(ClassifierMixin, BaseEstimator):

@@ -9,9 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from ..errors import MassclassError
+from ..hints import Floats, Ints
 from ..models.network import Network
 from ..models.predictor import Arrays
-from ..photometry.bands import MIN_BANDS, Floats, Ints, Photometry
+from ..photometry.stars import MIN_BANDS, Photometry
 
 #: The share of training stars that would be called outliers.
 OUTLIER_SHARE = 0.01
@@ -96,5 +97,5 @@ def _add_outlier_test(arrays: Arrays, complete: Floats, rng: np.random.Generator
     for measured in range(MIN_BANDS, n_bands + 1):
         mag = np.tile(complete, (max(1, 5000 // len(complete)), 1))
         mag[rng.random(mag.shape).argsort(axis=1) >= measured] = np.nan
-        limits[measured] = np.quantile(Network(arrays).oddness(Photometry.of(mag)), 1 - OUTLIER_SHARE)
+        limits[measured] = np.quantile(Network(arrays).mahalanobis(Photometry.of(mag)), 1 - OUTLIER_SHARE)
     arrays["outlier.limit"] = limits

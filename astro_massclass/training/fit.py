@@ -10,11 +10,10 @@ import numpy as np
 from astropy import log
 from astropy.table import Table
 
-from ..errors import MassclassError
+from ..errors import MassclassError, listed
+from ..hints import Columns
 from ..models.model import Model
-from ..photometry.bands import colour_bands
-from ..photometry.columns import Columns
-from ..photometry.values import listed
+from ..photometry.stars import colour_bands
 from ..version import __version__
 from .recipes import recipe_named
 from .sample import Sample, read_sample

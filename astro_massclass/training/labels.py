@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from astropy.table import Table
 
-from ..errors import ColumnError
+from ..errors import ColumnError, listed
+from ..hints import Ints
+from ..io.values import BLANKS, SENTINELS, column_named, texts
 from ..models.schemes import column_word
-from ..photometry.bands import Ints
-from ..photometry.values import BLANKS, SENTINELS, column_named, listed, texts
 from .recipes import Recipe
 
 MAX_CLASSES = 50

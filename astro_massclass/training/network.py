@@ -13,9 +13,10 @@ from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
 from ..errors import MassclassError
+from ..hints import Bools, Floats, Ints
 from ..models.network import Network
 from ..models.predictor import Arrays
-from ..photometry.bands import MIN_BANDS, Bools, Floats, Ints, Photometry
+from ..photometry.stars import MIN_BANDS, Photometry
 from ..progress import progress_bar
 from .augment import blended, degrade, enrich, with_dimmed
 from .base import PhotometricClassifier, require_stars

@@ -17,11 +17,11 @@ from sklearn.impute import IterativeImputer
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
-from ..errors import MassclassError
+from ..errors import MassclassError, listed
+from ..hints import Floats, Ints
 from ..models.predictor import Arrays
 from ..models.vote import colours
-from ..photometry.bands import Floats, Ints, Photometry
-from ..photometry.values import listed
+from ..photometry.stars import Photometry
 from .base import PhotometricClassifier, require_stars
 from .export import forest_arrays, imputer_arrays, perceptron_arrays, svc_arrays
 

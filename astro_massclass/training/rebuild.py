@@ -6,9 +6,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ..evaluation.evaluate import evaluate
+from ..io.read import read_table
 from ..models.load import BUNDLED, BUNDLED_FOLDER
-from ..photometry.files.read import read_table
-from .evaluate import evaluate
 from .fit import train
 
 _M31_M33 = (

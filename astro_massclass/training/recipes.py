@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import MassclassError
+from ..errors import MassclassError, listed
 from ..models import schemes
-from ..photometry.bands import MASSIVE_BANDS, PAPER_BANDS, SDSS_BANDS, Band
-from ..photometry.values import listed
+from ..photometry.bands import MASSIVE_BANDS, PAPER_BANDS, SDSS_BANDS
+from ..surveys.records import Band
 from .network import NetworkClassifier
 from .paper import PaperClassifier
 from .sdss_paper import SDSSPaperClassifier

@@ -10,25 +10,17 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ..errors import ColumnError, MassclassError
+from ..errors import ColumnError, MassclassError, listed
+from ..hints import Bools, Columns, Floats, Ints
+from ..io.values import column_named, texts, unit_of
 from ..models.patterns import pattern_parameters
 from ..models.reading import deredden, read_stars
-from ..photometry.bands import (
-    AB_JY,
-    MASSIVE_BANDS,
-    MIN_BANDS,
-    PARAMETERS,
-    SDSS_BANDS,
-    Band,
-    Bools,
-    Floats,
-    Ints,
-    Photometry,
-)
-from ..photometry.columns import BandColumn, Columns, describe
+from ..photometry.bands import MASSIVE_BANDS, SDSS_BANDS
+from ..photometry.columns import BandColumn, describe
 from ..photometry.extract import extract, require_bands
 from ..photometry.names import simple
-from ..photometry.values import column_named, listed, texts, unit_of
+from ..photometry.stars import MIN_BANDS, PARAMETERS, Photometry
+from ..surveys.records import AB_JY, Band
 from .labels import read_labels
 from .recipes import Recipe
 

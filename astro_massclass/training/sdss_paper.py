@@ -7,11 +7,11 @@ from imblearn.over_sampling import SMOTE
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.ensemble import RandomForestClassifier
 
-from ..errors import MassclassError
+from ..errors import MassclassError, listed
+from ..hints import Floats, Ints
 from ..models.patterns import pattern_features
 from ..models.predictor import Arrays
-from ..photometry.bands import Floats, Ints, Photometry
-from ..photometry.values import listed
+from ..photometry.stars import Photometry
 from ..progress import progress_bar
 from .base import PhotometricClassifier, require_stars
 from .export import forest_arrays

@@ -16,7 +16,7 @@ from astro_massclass.archives import http, sources
 from astro_massclass.archives.cache import cache_folder
 from astro_massclass.archives.tap import Service, identifier
 from astro_massclass.archives.tiles import Tile, around, batches, split
-from astro_massclass.photometry.files.votable_out import write_votable
+from astro_massclass.io.votable_out import write_votable
 from astro_massclass.sky.geometry import moved, separation
 
 from ..helpers import cells, free_port, serving

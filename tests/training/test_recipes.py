@@ -5,10 +5,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import astro_massclass as mc
+from astro_massclass.evaluation.sdss_grid import held_out
 from astro_massclass.models.patterns import pattern_features
-from astro_massclass.photometry.bands import Photometry
+from astro_massclass.photometry.stars import Photometry
 from astro_massclass.training.fit import as_model, fit_estimator
-from astro_massclass.training.sdss_grid import held_out
 
 from ..helpers import BANDS, QUICK, QUICK_PAPER, probabilities
 from ..prerequisites import real
@@ -124,8 +124,8 @@ def test_patterns_by_worked_values():
 
 
 def test_the_parameters_of_real_spectra_are_read():
-    from astro_massclass.photometry.bands import PARAMETERS
     from astro_massclass.photometry.extract import extract_parameters
+    from astro_massclass.photometry.stars import PARAMETERS
 
     for name in ("spec-2942-54521-0124.fits", "spec-4055-55359-0001.fits"):
         table = mc.read_table(real(f"sdss/{name}"), 2)

@@ -1,0 +1,193 @@
+"""Predictions for stars that a model never saw, and the scores that follow from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+from sklearn import metrics
+
+from ..errors import MassclassError, listed
+from ..hints import Bools, Floats, Ints
+
+_CALIBRATION_BINS = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """The result of `evaluate`. Each array has a row for every time that a star was tested.
+
+    Attributes
+    ----------
+    name, method
+        What was tested, and how, in words.
+    rows
+        The star's row in the table.
+    fold
+        The test set that it was in.
+    truth
+        The place of its class in `classes`.
+    members
+        The probabilities of each member of a vote.
+    """
+
+    name: str
+    method: str
+    classes: tuple[str, ...]
+    rows: Ints
+    fold: Ints
+    truth: Ints
+    probabilities: Floats
+    reliable: Bools
+    members: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def accuracy(self) -> float:
+        """The share of right answers: the paper's weighted balanced accuracy."""
+        return float(np.mean(self.probabilities.argmax(axis=1) == self.truth))
+
+    def __repr__(self) -> str:
+        scores = "\n".join(f"  {key:<26}{value:.3f}" for key, value in self.scores().items())
+        return f"{self.name}: {self.method}\n{scores}"
+
+    def of(self, member: str | None) -> Floats:
+        """Return the probabilities of one member of a vote, or with None the combined ones."""
+        if member is not None and member not in self.members:
+            raise MassclassError(f"There is no member '{member}'. This model's members: {listed(self.members)}.")
+        return self.probabilities if member is None else self.members[member]
+
+    def _folds(self, member: str | None) -> Iterator[tuple[Ints, Floats]]:
+        for fold in np.unique(self.fold):
+            yield self.truth[self.fold == fold], self.of(member)[self.fold == fold]
+
+    def scores(self, member: str | None = None) -> dict[str, float]:
+        """Return the overall scores. Those called macro or mean give each class that was tested the same weight."""
+        p, truth, labels = self.of(member), self.truth, np.arange(len(self.classes))
+        right, tested = p.argmax(axis=1) == truth, np.unique(truth)
+        matrix = self._matrix(member)
+        others = len(truth) - matrix.sum(axis=1)
+        precision, recall, f1, _ = metrics.precision_recall_fscore_support(
+            truth, p.argmax(axis=1), labels=tested, average="macro", zero_division=0
+        )
+        bins = self.calibration(member)
+        several = len(tested) > 1
+        scores = {
+            "accuracy": right.mean(),
+            "accuracy_std": np.std([np.mean(q.argmax(axis=1) == t) for t, q in self._folds(member)]),
+            "macro_precision": precision,
+            "macro_recall": recall,
+            "macro_specificity": np.mean(1 - (matrix.sum(axis=0) - np.diag(matrix))[tested] / others[tested])
+            if several
+            else np.nan,
+            "macro_f1": f1,
+            "macro_auc": np.mean([metrics.roc_auc_score(truth == k, p[:, k]) for k in tested]) if several else np.nan,
+            "kappa": metrics.cohen_kappa_score(truth, p.argmax(axis=1), labels=labels) if several else np.nan,
+            "log_loss": -np.log(np.maximum(p[np.arange(len(truth)), truth], np.finfo(float).eps)).mean(),
+            "mean_average_precision": np.mean(self.per_class(member)["average_precision"]),
+            "pooled_average_precision": np.mean([metrics.average_precision_score(truth == k, p[:, k]) for k in tested]),
+            "calibration_error": np.sum(bins["stars"] * np.abs(bins["probability"] - bins["accuracy"])) / len(truth),
+        }
+        if member is None:
+            scores["reliable_share"] = self.reliable.mean()
+            scores["reliable_accuracy"] = right[self.reliable].mean() if self.reliable.any() else np.nan
+        return {key: float(value) for key, value in scores.items()}
+
+    def per_class(self, member: str | None = None) -> Table:
+        """Return each class's recall, precision, F1 and average precision: the mean and scatter over the folds."""
+        rows = []
+        for k in np.unique(self.truth):
+            values = []
+            for truth, p in self._folds(member):
+                if real := np.sum(truth == k):
+                    called, hits = np.sum(p.argmax(axis=1) == k), np.sum((p.argmax(axis=1) == k) & (truth == k))
+                    values.append(
+                        [
+                            hits / real,
+                            hits / max(called, 1),
+                            2 * hits / (real + called),
+                            metrics.average_precision_score(truth == k, p[:, k]),
+                        ]
+                    )
+            stars = len(np.unique(self.rows[self.truth == k]))
+            rows.append(
+                [self.classes[k], stars, *np.column_stack([np.mean(values, axis=0), np.std(values, axis=0)]).ravel()]
+            )
+        names = [
+            f"{score}{end}" for score in ("recall", "precision", "f1", "average_precision") for end in ("", "_std")
+        ]
+        return rounded(Table(rows=rows, names=["class", "stars", *names]))
+
+    def recall_table(self) -> Table:
+        """Return accuracy and recall, with their scatter, for each member and combined: the paper's table 5."""
+        table = Table({"class": ["overall", *self.per_class()["class"]]})
+        for member in (*self.members, None):
+            scores, classes = self.scores(member), self.per_class(member)
+            table[member or "combined"] = [scores["accuracy"], *classes["recall"]]
+            table[f"{member or 'combined'}_std"] = [scores["accuracy_std"], *classes["recall_std"]]
+        return rounded(table)
+
+    def _matrix(self, member: str | None) -> Ints:
+        n = len(self.classes)
+        return np.bincount(n * self.truth + self.of(member).argmax(axis=1), minlength=n * n).reshape(n, n)
+
+    def confusion(self, member: str | None = None) -> Table:
+        """Return how often each true class (a row) was given each class (a column)."""
+        return Table([list(self.classes), *self._matrix(member).T], names=["true class", *self.classes])
+
+    def precision_recall(self, member: str | None = None) -> dict[str, Table]:
+        """Return each class's precision-recall curve over all folds, with its area and chance level in ``meta``."""
+        curves = {}
+        for k in np.unique(self.truth):
+            is_member, p = self.truth == k, self.of(member)[:, k]
+            precision, recall, _ = metrics.precision_recall_curve(is_member, p, drop_intermediate=True)
+            meta = {"area": metrics.average_precision_score(is_member, p), "chance": is_member.mean()}
+            curves[self.classes[k]] = Table({"recall": recall, "precision": precision}, meta=meta)
+        return curves
+
+    def calibration(self, member: str | None = None) -> Table:
+        """Return, in ten bins of the winning probability, its mean and the share of right answers."""
+        p = self.of(member)
+        top, right = p.max(axis=1), p.argmax(axis=1) == self.truth
+        bins = np.minimum((top * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+        rows = [(top[bins == b].mean(), right[bins == b].mean(), np.sum(bins == b)) for b in np.unique(bins)]
+        return rounded(Table(rows=rows, names=["probability", "accuracy", "stars"]))
+
+    def predictions(self) -> Table:
+        """Return every answer: the row, fold, true and predicted class, and the winning probability."""
+        names, best = np.array(self.classes), self.probabilities.argmax(axis=1)
+        columns = {"row": self.rows, "fold": self.fold, "true": names[self.truth], "predicted": names[best]}
+        return Table(
+            columns
+            | {"probability": self.probabilities.max(axis=1), "right": best == self.truth, "reliable": self.reliable}
+        )
+
+
+def rounded(table: Table, **meta: Any) -> Table:
+    """Print a table's scores to three places, and add to its meta."""
+    for column in table.itercols():
+        if column.dtype.kind == "f":
+            column.format = ".3f"
+    table.meta.update(meta)
+    return table
+
+
+def with_scatter(table: Table) -> Table:
+    """Join each score and its ``_std`` column into one column of text, for reading."""
+    out = table.copy()
+    for name in table.colnames:
+        if f"{name}_std" in table.colnames:
+            scatters = out.columns.pop(f"{name}_std")
+            if scatters.any():  # one test set has no scatter to show
+                pairs = zip(table[name], scatters, strict=True)
+                out.replace_column(name, [f"{value:.3f} ± {scatter:.3f}" for value, scatter in pairs])
+    return out
+
+
+def side_by_side(evaluations: list[Evaluation]) -> Table:
+    """Return the overall scores of several evaluations, a column for each."""
+    scores = [evaluation.scores() for evaluation in evaluations]
+    columns = [list(scores[0]), *(list(one.values()) for one in scores)]
+    return rounded(Table(columns, names=["score", *(evaluation.name for evaluation in evaluations)]))

@@ -1,1 +1,0 @@
-"""Table files: one module for each format, and the two doors `read` and `write`."""

@@ -1,0 +1,1 @@
+"""Table, frame, file or galaxy in; classified table out."""

@@ -1,0 +1,1 @@
+"""Records, not logic: bands, the column names of known catalogues, and where their archives are."""

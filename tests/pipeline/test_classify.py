@@ -1,0 +1,176 @@
+import re
+import subprocess
+import sys
+
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.table import MaskedColumn, QTable, Table
+from hypothesis import given
+from hypothesis import strategies as st
+
+import astro_massclass as mc
+from astro_massclass.photometry.bands import MASSIVE_BANDS
+
+from ..helpers import BANDS, assert_same_answers, cells, probabilities
+
+MODELS = ["massive", "massive-paper"]
+
+
+@pytest.mark.parametrize("kind", [Table, QTable])
+def test_the_input_comes_back_unchanged_with_the_columns_added(field, kind):
+    field["id"] = MaskedColumn(2**62 + np.arange(len(field)), mask=np.arange(len(field)) % 3 == 0)
+    table = kind(field)
+    before = table.copy()
+    out = table.massclass.classify()
+    assert type(out) is kind
+    assert (table.colnames, table.meta) == (before.colnames, before.meta)
+    assert out.colnames[: len(table.colnames)] == table.colnames
+    assert table.meta.items() <= out.meta.items()
+    for name in table.colnames:
+        assert (cells(out[name]), out[name].info.unit, out[name].info.meta) == (
+            cells(before[name]),
+            before[name].info.unit,
+            before[name].info.meta,
+        )
+    for name in out.colnames[len(table.colnames) :]:
+        assert re.fullmatch(r"mc_\w+", name)
+        assert out[name].info.description
+        assert out[name].info.meta["ucd"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_probabilities_sum_to_one_and_need_three_bands(field, model):
+    for name in ("gmag", "rmag", "imag", "zmag", "ymag"):
+        field[name].mask[:5] = True
+    out = mc.classify(field, model)
+    has_class = out["mc_n_bands"] >= 3
+    assert (out["mc_class"].mask == ~has_class).all()
+    assert set(out["mc_flags"][:5]) == {"too_few_bands"}
+    np.testing.assert_allclose(probabilities(out)[has_class].sum(axis=1), 1, atol=1e-9)
+    assert (out["mc_prob"][has_class] == probabilities(out)[has_class].max(axis=1)).all()
+    assert (out["mc_reliable"] == (out["mc_flags"] == "")).all()
+
+
+def test_completeness_counts_the_papers_five_colours():
+    table = Table(
+        {
+            "r": [19.0, 19],
+            "i": [18.5, 18.5],
+            "z": [18.2, 18.2],
+            "y": [18, np.nan],
+            "[3.6]": [15.0, 15],
+            "[4.5]": [15.1, 15.1],
+        }
+    )
+    assert mc.classify(table)["mc_completeness"].tolist() == [1.0, 0.6]
+
+
+@pytest.mark.parametrize("model", MODELS)
+@given(rows=st.lists(st.integers(0, 499), max_size=12))
+def test_a_rows_result_is_its_own(field, model, rows):
+    assert_same_answers(mc.classify(field[rows], model, quiet=True), mc.classify(field, model, quiet=True)[rows], 2e-8)
+
+
+@given(st.lists(st.floats(), min_size=14, max_size=14))
+def test_any_numbers_give_an_answer_or_a_flag(values):
+    names = [f"{prefix}{name}" for prefix in ("", "e_") for name in BANDS.values()]
+    (row,) = out = mc.classify(Table(rows=[values], names=names), quiet=True)
+    assert row["mc_flags"] == "too_few_bands" or probabilities(out).sum() == pytest.approx(1)
+
+
+def test_an_empty_band_is_an_absent_one(field):
+    field.replace_column("ymag", [""] * len(field))
+    assert_same_answers(mc.classify(field), mc.classify(field[[name for name in field.colnames if "ymag" not in name]]))
+
+
+def test_classifying_again_replaces_all_but_the_foreground(field):
+    first = mc.classify(field, "massive-paper", members=True)
+    first["mc_foreground"] = MaskedColumn(np.arange(len(field)) < 9, mask=np.arange(len(field)) > 99)
+    again = mc.classify(first)
+    assert again.colnames == [*mc.classify(field).colnames, "mc_foreground"]
+    assert cells(again["mc_foreground"]) == cells(first["mc_foreground"])
+    assert ["foreground" in flags for flags in again["mc_flags"]] == [True] * 9 + [False] * (len(field) - 9)
+
+
+def test_auto_chooses_by_the_bands(field):
+    optical = field["gmag", "rmag", "imag", "zmag"]
+    with pytest.raises(mc.MassclassError, match=r"--model massive.*--model sdss"):
+        mc.classify(optical)
+    optical["umag"] = optical["gmag"] + 1
+    assert mc.classify(optical).meta["MC_MODEL"] == "sdss"
+    optical["ymag"] = field["ymag"]
+    assert mc.classify(optical).meta["MC_MODEL"] == "massive"
+
+
+def test_every_way_of_giving_a_distance_agrees(field):
+    expected = mc.classify(field, distance=1 * u.Mpc)
+    field["far"], field["mu"] = np.full(len(field), 1000) * u.kpc, 25.0
+    for distance in ("1Mpc", 25, 25 * u.mag, "25mag", "far", "mu"):
+        assert_same_answers(mc.classify(field, distance=distance), expected)
+    assert not np.allclose(probabilities(mc.classify(field)), probabilities(expected), equal_nan=True)
+
+
+@pytest.mark.parametrize("distance", [1.41, 750, "1.41mpc", 3 * u.s, "nowhere", -1 * u.Mpc])
+def test_a_doubtful_distance_is_refused(field, distance):
+    with pytest.raises(mc.MassclassError, match="distance"):
+        mc.classify(field, distance=distance)
+
+
+def test_a_row_in_a_registry_galaxy_gets_its_distance_and_reddening(field):
+    expected = mc.classify(field, distance=0.78 * u.Mpc, ebv=0.78)
+    field["ra"], field["dec"] = 5.07, 59.3
+    assert_same_answers(mc.classify(field), expected)
+
+
+def test_ebv_undoes_reddening(field):
+    expected = mc.classify(field, ebv=0.05)
+    for band in MASSIVE_BANDS:
+        field[BANDS[band.name]] += 0.5 * band.extinction
+    field["dust"] = 0.55
+    assert_same_answers(mc.classify(field, ebv="dust"), expected)
+
+
+def test_noisier_stars_get_less_certain_answers(field):
+    means = []
+    for error in (0.02, 0.2, 0.6):
+        for name in BANDS.values():
+            field[f"e_{name}"] = error
+        means.append(mc.classify(field)["mc_prob"].mean())
+    assert means[0] > means[1] + 0.02 > means[2] + 0.04
+
+
+def test_faint_sources_are_flagged_and_not_taken_for_wolf_rayet_stars(field):
+    faint = mc.classify(field, distance=30 * u.kpc)
+    assert not faint["mc_reliable"].any()
+    assert (faint["mc_class"] == "WR").sum() <= (mc.classify(field)["mc_class"] == "WR").sum()
+
+
+def test_a_bad_match_is_an_outlier(field):
+    field["imag"] -= 2.5
+    out = mc.classify(field[(~field["imag"].mask) & ~field["rmag"].mask & ~field["zmag"].mask])
+    assert np.mean(["outlier" in flags for flags in out["mc_flags"]]) > 0.95
+
+
+def test_priors_follow_bayes(field):
+    model = mc.load_model("massive")
+    expected = probabilities(mc.classify(field)) / list(model.card["priors"].values())
+    np.testing.assert_allclose(
+        probabilities(mc.classify(field, priors="uniform")), expected / expected.sum(axis=1, keepdims=True), atol=1e-4
+    )
+    assert "RSG" not in mc.classify(field, priors={"RSG": 0})["mc_class"]
+    for wrong in ("flat", {"AGB": 0.1}, {"WR": -1}, {"WR": 0.7, "RSG": 0.7}):
+        with pytest.raises(mc.MassclassError, match="prior"):
+            mc.classify(field, priors=wrong)
+
+
+def test_classifying_imports_nothing_heavy():
+    code = (
+        "import sys, astro_massclass as mc, astro_massclass.pipeline.demo as demo; mc.classify(demo.simulated_field());"
+        "sys.exit(' '.join({'sklearn', 'matplotlib', 'pyvo', 'astroquery', 'requests'} & set(sys.modules)) or None)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr == ""
+
+
+def test_every_public_name_exists():
+    assert all(getattr(mc, name) is not None for name in mc.__all__)
