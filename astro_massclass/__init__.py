@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, Any
 from .accessor import Accessor
 from .config import conf
 from .errors import ArchiveError, ColumnError, MassclassError, ModelFileError, QueryError, TableFileError
-from .io.read import read_table
-from .io.write import write_table
 from .models.load import load_model
 from .models.model import Model
 from .models.schemes import class_from_sdss_subclass, class_from_spectral_type
 from .pipeline.classify import classify
+from .pipeline.tables import read_table, write_table
 from .sky.geometry import Ellipse
 from .version import __version__
 

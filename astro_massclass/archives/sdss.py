@@ -17,7 +17,7 @@ from ..config import conf
 from ..errors import ArchiveError, MassclassError
 from ..hints import PathLike
 from ..io.read import open_table
-from ..io.write import check_output, table_format, write_table
+from ..io.write import check_output, table_format, write_file
 from ..progress import progress_bar
 from .cache import Entry
 from .http import Session, Unavailable, refusal, with_retries
@@ -114,7 +114,7 @@ def sdss_sample(
                 done, last = done + len(rows), int(rows[-1][0])
                 bar.update(len(rows))
         with open_table(pages) as source:
-            write_table(_signed(source.chunks(), server), output, overwrite)
+            write_file(_signed(source.chunks(), server), output, overwrite)
     return done
 
 

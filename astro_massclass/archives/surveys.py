@@ -13,7 +13,8 @@ from astropy.table import Table
 
 from ..config import conf
 from ..errors import ArchiveError, ColumnError
-from ..io.read import read_table
+from ..io.read import read_file
+from ..photometry.columns import has_bands
 from ..sky.registry import Galaxy
 from . import vizier
 from .sources import MIN_DETECTIONS, distinct, gaia_sources, ps1_sources, spitzer_sources
@@ -74,7 +75,7 @@ def own_table(local: LocalCatalogue) -> Table | None:
     """Return the user's table for a survey, if there is one."""
     if isinstance(local, Table):
         return local
-    return None if local is None or isinstance(local, bool) or local == "seip" else read_table(local)
+    return None if local is None or isinstance(local, bool) or local == "seip" else read_file(local, wanted=has_bands)
 
 
 @dataclass

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from astropy.table import Table
 
-from ..io.write import write_table
+from ..pipeline.tables import write_table
 from .hub import Connection, in_background, samp_text
 
 #: Seconds that a file waits for a client that never replies, as Aladin with an empty stack doesn't.

@@ -6,7 +6,8 @@ from argparse import Namespace
 from typing import Any
 
 from ..errors import MassclassError
-from ..io.write import atomic, check_output, table_format, write_table
+from ..io.write import atomic, check_output, table_format
+from ..pipeline.tables import write_table
 from ..report.summary import Tally
 from . import options as shared
 from .classifying import TABLE_OUTPUT

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import MassclassError
-from ..io.write import atomic, check_output, table_format, write_table
+from ..io.write import atomic, check_output, table_format
 from ..pipeline.classify import classify, fetchable_model
 from ..pipeline.files import classify_file
+from ..pipeline.tables import write_table
 from ..report.summary import Tally
 from . import options as shared
 

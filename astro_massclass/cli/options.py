@@ -12,8 +12,8 @@ from astropy.table import Table
 
 from ..config import conf
 from ..errors import MassclassError, listed
-from ..io.read import read_table
 from ..io.write import check_output
+from ..pipeline.tables import read_table
 
 Run = Callable[[Namespace], int | None]
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from astropy.table import Table
 
-from ..io.write import table_format, write_table
+from ..io.write import table_format
 from ..pipeline.classify import classify
+from ..pipeline.tables import write_table
 from . import options as shared
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from astropy.table import Table
 
 from ..errors import MassclassError
-from ..io.read import read_table
+from ..pipeline.tables import read_table
 from . import options as shared
 
 if TYPE_CHECKING:

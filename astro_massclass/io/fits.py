@@ -104,6 +104,9 @@ def _table(header: fits.Header, data: bytes, about: Table | None) -> Table:
         table.meta.pop(key, None)
     for k in range(1, header["TFIELDS"] + 1):
         text, ucd, utype = (table.meta.pop(f"{key}{k}", None) for key in ("TCOMM", "TUCD", "TUTYP"))
+        ucd = ucd or table.meta.pop(f"UCD__{k}", None) or table.meta.pop(f"TBUCD{k}", None)
+        if not text and "CDS-NAME" in header:
+            text = header.comments[f"TTYPE{k}"]
         if (name := header.get(f"TTYPE{k}")) in table.colnames:
             info = table[name].info
             info.description = info.description or text

@@ -7,7 +7,7 @@ import re
 import tempfile
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,23 +17,14 @@ from astropy.table import MaskedColumn, Table, vstack
 
 from ..errors import TableFileError, listed
 from ..hints import PathLike
-from ..photometry.columns import has_bands
 from .limits import MAX_COLUMNS, MAX_INFLATION, MAX_LINE_BYTES, MAX_WHOLE_BYTES
 from .source import Source
 from .values import booleans, texts
 
 
-def read_table(path: PathLike, table: int | str | None = None) -> Table:
-    """Read a table, as the command line does.
-
-    Parameters
-    ----------
-    path
-        A FITS, VOTable, Parquet, ECSV, IPAC, CDS/MRT, CSV, TSV or space-separated file, gzipped or not.
-    table
-        Which of the file's tables: its name, or its number counted from 1. Left out, it is the one with photometry.
-    """
-    with open_table(path, table) as source:
+def read_file(path: PathLike, table: int | str | None = None, wanted: Callable[[Table], bool] = bool) -> Table:
+    """Read one table of a file, which is chosen as in `open_table`."""
+    with open_table(path, table, wanted) as source:
         return whole(source)
 
 
@@ -57,10 +48,12 @@ def stacked(chunks: list[Table]) -> Table:
 
 
 @contextmanager
-def open_table(path: PathLike, table: int | str | None = None) -> Iterator[Source]:
-    """Open one table of a file, to be read in chunks."""
+def open_table(
+    path: PathLike, table: int | str | None = None, wanted: Callable[[Table], bool] = bool
+) -> Iterator[Source]:
+    """Open one table of a file, to be read in chunks: `table` by name or number, or else the one that is `wanted`."""
     with open_tables(path) as sources:
-        yield _chosen(sources, table, Path(path))
+        yield _chosen(sources, table, wanted, Path(path))
 
 
 @contextmanager
@@ -169,11 +162,11 @@ def _astropy_format(head: bytes, path: Path, original: Path) -> dict[str, str] |
     return None
 
 
-def _chosen(sources: list[Source], table: int | str | None, path: Path) -> Source:
+def _chosen(sources: list[Source], table: int | str | None, wanted: Callable[[Table], bool], path: Path) -> Source:
     if table is not None:
         picked = [s for k, s in enumerate(sources, 1) if str(table).lower() in (str(k), s.name.lower())]
     elif len(sources) > 1:
-        picked = [source for source in sources if has_bands(next(source.chunks()))]
+        picked = [source for source in sources if wanted(next(source.chunks()))]
     else:
         picked = sources
     if len(picked) != 1:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,7 +21,6 @@ from astropy import units as u
 from astropy.table import Table
 
 from ..errors import TableFileError
-from ..photometry.columns import units_to_keep
 from .arrow import flattened, joined, nulled, rebatched, to_array, to_column, to_text
 from .layout import Layout, find_layouts, split
 from .limits import BLOCK_ROWS, MAX_LINE_BYTES, chunk_rows
@@ -42,6 +41,7 @@ _TYPES = {
 
 # In a column with such a name, 12.1 and 12.10 differ.
 _ID = re.compile(r"(.*[_ ])?(id|name)|star|object", re.IGNORECASE)
+_VIZIER_COLUMN = re.compile(r"Column\t(?P<name>[^\t]+)\t\(.*?\)\t?(?P<text>.*?)(\[ucd=(?P<ucd>[^]]*)\].*)?")
 _UNIT_OF = "mc_unit_"
 
 # Text that a spreadsheet would run as a formula is written behind an apostrophe, which reading removes.
@@ -84,6 +84,10 @@ def _source(path: Path, layout: Layout) -> Source:
             for name, unit in units.items():
                 if unit and name in table.colnames:
                     table[name].unit = u.Unit(unit, parse_strict="silent")
+            for comment in layout.comments:
+                if (about := _VIZIER_COLUMN.fullmatch(comment)) and about["name"] in table.colnames:
+                    table[about["name"]].description = about["text"].strip() or None
+                    table[about["name"]].meta.update({"ucd": about["ucd"]} if about["ucd"] else {})
             if layout.comments:
                 table.meta["comments"] = list(layout.comments)
             yield table
@@ -180,7 +184,9 @@ def _spaced(file: IO[bytes], layout: Layout, names: list[str]) -> Iterator[Any]:
         yield pa.record_batch([pa.array(column) for column in zip(*rows, strict=True)], names=names)
 
 
-def write_text(tables: Iterable[Table], file: IO[bytes], delimiter: str) -> None:
+def write_text(
+    tables: Iterable[Table], file: IO[bytes], delimiter: str, units_to_keep: Callable[[Table], dict]
+) -> None:
     """Write a header line and the rows. A unit that the numbers can't do without gets a column of its own."""
     for k, table in enumerate(map(flattened, tables)):
         table = table.copy(copy_data=False)

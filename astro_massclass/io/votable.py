@@ -21,6 +21,7 @@ from astropy.table import MaskedColumn, Table
 
 from ..errors import TableFileError
 from .arrow import nulled, to_column
+from .frames import set_frame
 from .source import unique_names
 
 #: The key of `Table.meta` that holds the PARAM, INFO, COOSYS and TIMESYS elements, each as a dict of attributes.
@@ -170,6 +171,9 @@ def _add_metadata(table: Table, element: ElementTree.Element, shared: list[Eleme
     for column, field in zip(table.itercols(), element.findall("FIELD"), strict=False):
         column.description = " ".join((field.findtext("DESCRIPTION") or "").split()) or None
         column.meta.update({key: field.attrib[key] for key in ("ucd", "utype", "xtype", "ref") if field.get(key)})
+        for system in shared[0].iter("COOSYS"):
+            if field.get("ref", "") == system.get("ID"):
+                set_frame(column, system.get("system", "eq_FK5"), system.get("equinox"))
         if unit := field.get("unit"):
             column.unit = u.Unit(unit, parse_strict="silent")
             if isinstance(column.unit, u.UnrecognizedUnit):

@@ -8,7 +8,7 @@ import os
 import re
 import secrets
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -63,7 +63,12 @@ def table_format(path: PathLike) -> str:
     return _FORMATS[suffix]
 
 
-def write_table(table: Table | Iterable[Table], path: PathLike, overwrite: bool = False) -> None:
+def write_file(
+    table: Table | Iterable[Table],
+    path: PathLike,
+    overwrite: bool = False,
+    units_to_keep: Callable[[Table], dict] = lambda table: {},
+) -> None:
     """Write a table, or the chunks of one, in the format that the name's ending says."""
     if hasattr(table, "to_numpy"):
         raise TableFileError("write_table takes an astropy table. Convert a DataFrame with Table.from_pandas.")
@@ -73,12 +78,12 @@ def write_table(table: Table | Iterable[Table], path: PathLike, overwrite: bool 
         if str(path).lower().endswith(".gz"):
             packed: Any = gzip.GzipFile(file.name, "wb", compresslevel=4, fileobj=file)
             with packed:
-                _write(chunks, packed, kind)
+                _write(chunks, packed, kind, units_to_keep)
         else:
-            _write(chunks, file, kind)
+            _write(chunks, file, kind, units_to_keep)
 
 
-def _write(chunks: Iterable[Table], file: IO[bytes], kind: str) -> None:
+def _write(chunks: Iterable[Table], file: IO[bytes], kind: str, units_to_keep: Callable[[Table], dict]) -> None:
     if kind == "fits":
         from .fits_out import write_fits
 
@@ -94,7 +99,7 @@ def _write(chunks: Iterable[Table], file: IO[bytes], kind: str) -> None:
     elif kind in ",\t":
         from .text import write_text
 
-        write_text(chunks, file, kind)
+        write_text(chunks, file, kind, units_to_keep)
     else:
         table, text = stacked(list(chunks)), io.StringIO()
         if kind == "ascii.ipac" and (unfit := [name for name in table.colnames if not re.fullmatch(r"\w+", name)]):

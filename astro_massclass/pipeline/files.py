@@ -10,10 +10,12 @@ from astropy.table import Table
 from ..hints import PathLike
 from ..io.limits import BLOCK_ROWS
 from ..io.read import open_table
-from ..io.write import check_output, table_format, write_table
+from ..io.write import check_output, table_format
 from ..models.load import ModelLike, resolve_model
+from ..photometry.columns import has_bands
 from ..progress import progress_bar
 from .classify import classify
+from .tables import write_table
 
 
 def classify_file(
@@ -34,7 +36,7 @@ def classify_file(
     """
     table_format(output)
     check_output(output, overwrite)
-    with open_table(path, table) as source:
+    with open_table(path, table, has_bands) as source:
 
         def classified() -> Iterator[Table]:
             chosen = model

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..evaluation.evaluate import evaluate
-from ..io.read import read_table
+from ..io.read import read_file
 from ..models.load import BUNDLED, BUNDLED_FOLDER
 from .fit import train
 
@@ -22,12 +22,12 @@ _SDSS = "SDSS DR14 stars with the subclasses of the SDSS pipeline, through githu
 def training_data(data: Path, name: str) -> tuple[dict[str, Any], str]:
     """Return the arguments of `train` for a bundled model, and the credit for its data."""
     if name == "sdss":
-        return {"table": read_table(data / "sdss/dr14_stars.csv"), "label": "subClass", "recipe": name}, _SDSS
-    arguments = {"table": read_table(data / "massive/m31_m33_sources.csv"), "label": "newCC", "recipe": name}
+        return {"table": read_file(data / "sdss/dr14_stars.csv"), "label": "subClass", "recipe": name}, _SDSS
+    arguments = {"table": read_file(data / "massive/m31_m33_sources.csv"), "label": "newCC", "recipe": name}
     if name == "massive-paper":
         return arguments, _M31_M33
     # Every other quasar, so that the rest can test the model.
-    return arguments | {"enrich": {"GAL": read_table(data / "massive/quasars_stripe82.csv")[::2]}}, _M31_M33 + _QUASARS
+    return arguments | {"enrich": {"GAL": read_file(data / "massive/quasars_stripe82.csv")[::2]}}, _M31_M33 + _QUASARS
 
 
 def main() -> None:
