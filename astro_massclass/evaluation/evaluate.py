@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
 from ..errors import ColumnError, MassclassError, listed
+from ..hints import Columns, PerRow
 from ..models.load import ModelLike, resolve_model
 from ..models.model import Priors
 from ..models.reading import read_for
@@ -29,7 +29,10 @@ def evaluate(
     *,
     model: ModelLike | None = None,
     priors: Priors = None,
-    **options: Any,
+    columns: Columns = None,
+    distance: PerRow = None,
+    ebv: PerRow = None,
+    **options: object,
 ) -> Evaluation:
     """Cross-validate a recipe on a labelled table or, given `model`, score that model on it.
 
@@ -37,25 +40,48 @@ def evaluate(
 
     Parameters
     ----------
-    table, label, recipe, seed
-        As for `train`.
-    model
-        A bundled name, a path or a `Model`, which must not have been trained on these stars.
-    priors
-        As for `classify`.
-    **options
-        ``columns``, ``distance`` and ``ebv``; for a recipe, also ``folds``, ``repeats``, ``jobs`` and its settings.
+    table : Table
+        Photometry, with a column of labels.
+    label : str
+        The column of class names, the paper's groups or spectral types.
+    recipe : {"massive", "massive-paper", "sdss", "sdss-paper"}, default "massive"
+        The method and its classes.
+    seed : int, default 0
+        The same seed gives the same folds and models.
+    model : str, path or Model, optional
+        A bundled name, a file or a model, which must not have been trained on these stars.
+    priors : "uniform" or mapping of str to float, optional
+        The shares of the classes, as for `classify`.
+    columns : mapping of str to str, optional
+        Maps a band to its column, as for `classify`.
+    distance : Quantity, array-like or str, optional
+        A length or a distance modulus (mag), as for `classify`.
+    ebv : float, array-like or str, optional
+        E(B-V) in magnitudes, as for `classify`.
+    **options : dict
+        For a recipe, anything else that `Study` takes: ``folds``, ``repeats``, ``jobs`` and the recipe's settings.
+
+    Returns
+    -------
+    Evaluation
+        The answer for each test star, and the scores that follow.
+
+    Examples
+    --------
+    >>> evaluate(table, "SpT", folds=3).scores()["accuracy"]  # doctest: +SKIP
+    >>> evaluate(table, "SpT", model="massive").per_class()  # doctest: +SKIP
     """
     if model is None:
-        return Study(table, label, recipe, seed, **options).cross_validate(priors)
+        options |= {"columns": columns, "distance": distance, "ebv": ebv}
+        return _make_study(table, label, recipe, seed, options).cross_validate(priors)
     options.pop("quiet", None)
-    if unknown := set(options) - {"columns", "distance", "ebv"}:
-        raise MassclassError(f"A saved model is scored as it is, so {listed(unknown)} can't apply.")
-    model = resolve_model(model, table, options.get("columns"))
+    if options:
+        raise MassclassError(f"A saved model is scored as it is, so {listed(options)} can't apply.")
+    model = resolve_model(model, table, columns)
     made_by = recipe_named(model.card["recipe"])
     classes = dict.fromkeys([*model.classes, *(made_by.classes if set(model.classes) <= set(made_by.classes) else ())])
     names, y = read_labels(table, label, made_by, list(classes))
-    stars = read_for(model, table, **options).stars
+    stars = read_for(model, table, columns=columns, distance=distance, ebv=ebv).stars
     kept = (y >= 0) & (made_by.extragalactic or passes_sdss_cuts(table, label))
     result = tested(
         model, Sample(made_by, model.bands, (), names, stars, y, np.arange(len(table)), 0, {}, {})[kept], priors
@@ -66,13 +92,39 @@ def evaluate(
 
 
 def compare(
-    table: Table, label: str, recipes: Sequence[str] = ("massive", "massive-paper"), seed: int = 0, **options: Any
+    table: Table, label: str, recipes: Sequence[str] = ("massive", "massive-paper"), seed: int = 0, **options: object
 ) -> list[Evaluation]:
-    """Cross-validate several recipes on the same stars and the same folds. `side_by_side` tabulates the result."""
-    return [
-        study.cross_validate()
-        for study in on_same_folds([Study(table, label, recipe, seed, **options) for recipe in recipes])
-    ]
+    """Cross-validate several recipes on the same stars and the same folds.
+
+    Parameters
+    ----------
+    table : Table
+        Photometry, with a column of labels.
+    label : str
+        The column of class names, the paper's groups or spectral types.
+    recipes : sequence of str, default ("massive", "massive-paper")
+        The recipes. Only stars that all of them take are used.
+    seed : int, default 0
+        The same seed gives the same folds and models.
+    **options : dict
+        Anything else that `Study` takes, such as ``columns`` or ``folds``.
+
+    Returns
+    -------
+    list of Evaluation
+        One for each recipe. `side_by_side` tabulates them.
+
+    Examples
+    --------
+    >>> side_by_side(compare(table, "SpT", repeats=1))  # doctest: +SKIP
+    """
+    studies = [_make_study(table, label, recipe, seed, options) for recipe in recipes]
+    return [study.cross_validate() for study in on_same_folds(studies)]
+
+
+def _make_study(table: Table, label: str, recipe: str, seed: int, options: Mapping[str, object]) -> Study:
+    # A recipe's settings can be of any type, and a type checker can't tell them from the named options.
+    return Study(table, label, recipe, seed, **options)  # type: ignore[arg-type]
 
 
 def on_same_folds(studies: list[Study]) -> list[Study]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -58,7 +58,7 @@ class Plan:
         tests = (np.isin(which, test) for _, test in folds.split(first, sample.y[first]))
         return [(np.flatnonzero(~is_test), np.flatnonzero(is_test)) for is_test in tests]
 
-    def run(self, what: str, work: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> list[T]:
+    def run(self, what: str, work: Callable[..., T], tasks: Sequence[tuple[object, ...]]) -> list[T]:
         """Call `work` with each tuple of arguments."""
         results = []
         with progress_bar(what, len(tasks), not self.quiet) as bar:
@@ -67,12 +67,12 @@ class Plan:
                 bar.update()
         return results
 
-    def models(self, sample: Sample, splits: list[Split], settings: Mapping[str, Any]) -> list[Model]:
+    def models(self, sample: Sample, splits: list[Split], settings: Mapping[str, object]) -> list[Model]:
         """Train a model on each fold."""
         return self.run("Folds", fit, [(sample[train], self.seed, settings) for train, _ in splits])
 
 
-def fit_part(sample: Sample, seed: int, settings: Mapping[str, Any]) -> Model:
+def fit_part(sample: Sample, seed: int, settings: Mapping[str, object]) -> Model:
     """Train on a part of a sample that may be too small for the recipe as it stands.
 
     As in the paper's section 5.1, SMOTE takes fewer neighbours. A class of one star is left out.
@@ -129,7 +129,7 @@ def fit_and_test(
     train: Sample,
     test: Sample,
     seed: int,
-    settings: Mapping[str, Any],
+    settings: Mapping[str, object],
     fitter: Callable[..., Model] = fit,
     priors: Priors = None,
 ) -> Evaluation:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
 from ..errors import MassclassError
 from ..photometry.stars import colour_bands
-from ..training.paper import RESAMPLINGS, fitting_neighbors, resampled
+from ..training.paper import RESAMPLINGS, fitting_neighbors, make_sampler
 from ..training.sample import Sample
 from .features import colour_names, colours_of
 from .scores import rounded
@@ -35,7 +34,7 @@ def availability(sample: Sample) -> Table:
     return table
 
 
-def resampling(sample: Sample, seed: int, settings: Mapping[str, Any]) -> Table:
+def resampling(sample: Sample, seed: int, settings: Mapping[str, object]) -> Table:
     """Count the stars of each class after each resampling. With class weights, each class counts the same.
 
     Only stars with every colour count. SMOTE takes fewer neighbours where a class is small, and no class of one star.
@@ -46,7 +45,8 @@ def resampling(sample: Sample, seed: int, settings: Mapping[str, Any]) -> Table:
     x, neighbors = colours_of(sample), fitting_neighbors(sample.y, settings)
     table = Table({"class": list(sample.classes)}, meta={"experiment": "resampling"})
     for method in reversed(RESAMPLINGS):
-        y = resampled(x, sample.y, sample.classes, method, neighbors, seed)[1]
+        sampler = make_sampler(method, neighbors, seed, sample.classes, sample.y)
+        y = sample.y if sampler is None else sampler.fit_resample(x, sample.y)[1]
         table[method] = (
             np.bincount(y, minlength=len(sample.classes))
             if method != "weights"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
@@ -20,18 +19,29 @@ _CALIBRATION_BINS = 10
 class Evaluation:
     """The result of `evaluate`. Each array has a row for every time that a star was tested.
 
-    Attributes
+    Parameters
     ----------
-    name, method
+    name, method : str
         What was tested, and how, in words.
-    rows
+    classes : tuple of str
+        The classes, in the order of the probabilities.
+    rows : ndarray of int
         The star's row in the table.
-    fold
+    fold : ndarray of int
         The test set that it was in.
-    truth
+    truth : ndarray of int
         The place of its class in `classes`.
-    members
+    probabilities : ndarray
+        A column for each class.
+    reliable : ndarray of bool
+        Whether the answer had no flag.
+    members : dict of str to ndarray
         The probabilities of each member of a vote.
+
+    Examples
+    --------
+    >>> result = evaluate(table, "SpT")  # doctest: +SKIP
+    >>> result.accuracy, result.confusion()  # doctest: +SKIP
     """
 
     name: str
@@ -46,7 +56,13 @@ class Evaluation:
 
     @property
     def accuracy(self) -> float:
-        """The share of right answers: the paper's weighted balanced accuracy."""
+        """The share of right answers: the paper's weighted balanced accuracy.
+
+        Returns
+        -------
+        float
+            From 0 to 1.
+        """
         return float(np.mean(self.probabilities.argmax(axis=1) == self.truth))
 
     def __repr__(self) -> str:
@@ -54,7 +70,18 @@ class Evaluation:
         return f"{self.name}: {self.method}\n{scores}"
 
     def of(self, member: str | None) -> Floats:
-        """Return the probabilities of one member of a vote, or with None the combined ones."""
+        """Return the probabilities of one member of a vote, or the combined ones.
+
+        Parameters
+        ----------
+        member : {"svc", "rf", "mlp"}, optional
+            One member of a vote, in place of the combined answer.
+
+        Returns
+        -------
+        ndarray
+            A row for each answer and a column for each class.
+        """
         if member is not None and member not in self.members:
             raise MassclassError(f"There is no member '{member}'. This model's members: {listed(self.members)}.")
         return self.probabilities if member is None else self.members[member]
@@ -64,7 +91,19 @@ class Evaluation:
             yield self.truth[self.fold == fold], self.of(member)[self.fold == fold]
 
     def scores(self, member: str | None = None) -> dict[str, float]:
-        """Return the overall scores. Those called macro or mean give each class that was tested the same weight."""
+        """Return the overall scores.
+
+        Parameters
+        ----------
+        member : {"svc", "rf", "mlp"}, optional
+            One member of a vote, in place of the combined answer.
+
+        Returns
+        -------
+        dict of str to float
+            Accuracy, log-loss, calibration error and more. Those called macro or mean give each class that was
+            tested the same weight.
+        """
         p, truth, labels = self.of(member), self.truth, np.arange(len(self.classes))
         right, tested = p.argmax(axis=1) == truth, np.unique(truth)
         matrix = self._matrix(member)
@@ -96,7 +135,19 @@ class Evaluation:
         return {key: float(value) for key, value in scores.items()}
 
     def per_class(self, member: str | None = None) -> Table:
-        """Return each class's recall, precision, F1 and average precision: the mean and scatter over the folds."""
+        """Return the scores of each class.
+
+        Parameters
+        ----------
+        member : {"svc", "rf", "mlp"}, optional
+            One member of a vote, in place of the combined answer.
+
+        Returns
+        -------
+        Table
+            ``class``, ``stars``, and the means over the folds of ``recall``, ``precision``, ``f1`` and
+            ``average_precision``, each with its scatter as ``_std``.
+        """
         rows = []
         for k in np.unique(self.truth):
             values = []
@@ -121,7 +172,13 @@ class Evaluation:
         return rounded(Table(rows=rows, names=["class", "stars", *names]))
 
     def recall_table(self) -> Table:
-        """Return accuracy and recall, with their scatter, for each member and combined: the paper's table 5."""
+        """Return accuracy and recall for each member of a vote, and combined: the paper's table 5.
+
+        Returns
+        -------
+        Table
+            ``class``, and a column for each member with its scatter as ``_std``. The first row is the accuracy.
+        """
         table = Table({"class": ["overall", *self.per_class()["class"]]})
         for member in (*self.members, None):
             scores, classes = self.scores(member), self.per_class(member)
@@ -134,11 +191,33 @@ class Evaluation:
         return np.bincount(n * self.truth + self.of(member).argmax(axis=1), minlength=n * n).reshape(n, n)
 
     def confusion(self, member: str | None = None) -> Table:
-        """Return how often each true class (a row) was given each class (a column)."""
+        """Count how often each true class was given each class.
+
+        Parameters
+        ----------
+        member : {"svc", "rf", "mlp"}, optional
+            One member of a vote, in place of the combined answer.
+
+        Returns
+        -------
+        Table
+            A row for each true class, and a column for each predicted one.
+        """
         return Table([list(self.classes), *self._matrix(member).T], names=["true class", *self.classes])
 
     def precision_recall(self, member: str | None = None) -> dict[str, Table]:
-        """Return each class's precision-recall curve over all folds, with its area and chance level in ``meta``."""
+        """Return each class's precision-recall curve, over all folds.
+
+        Parameters
+        ----------
+        member : {"svc", "rf", "mlp"}, optional
+            One member of a vote, in place of the combined answer.
+
+        Returns
+        -------
+        dict of str to Table
+            ``recall`` and ``precision``, with ``area`` and ``chance`` in ``meta``.
+        """
         curves = {}
         for k in np.unique(self.truth):
             is_member, p = self.truth == k, self.of(member)[:, k]
@@ -148,7 +227,18 @@ class Evaluation:
         return curves
 
     def calibration(self, member: str | None = None) -> Table:
-        """Return, in ten bins of the winning probability, its mean and the share of right answers."""
+        """Compare the winning probability with the share of right answers, in ten bins.
+
+        Parameters
+        ----------
+        member : {"svc", "rf", "mlp"}, optional
+            One member of a vote, in place of the combined answer.
+
+        Returns
+        -------
+        Table
+            The mean ``probability``, the ``accuracy`` and the ``stars`` of each bin that has any.
+        """
         p = self.of(member)
         top, right = p.max(axis=1), p.argmax(axis=1) == self.truth
         bins = np.minimum((top * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
@@ -156,7 +246,13 @@ class Evaluation:
         return rounded(Table(rows=rows, names=["probability", "accuracy", "stars"]))
 
     def predictions(self) -> Table:
-        """Return every answer: the row, fold, true and predicted class, and the winning probability."""
+        """List every answer.
+
+        Returns
+        -------
+        Table
+            ``row``, ``fold``, ``true``, ``predicted``, ``probability``, ``right`` and ``reliable``.
+        """
         names, best = np.array(self.classes), self.probabilities.argmax(axis=1)
         columns = {"row": self.rows, "fold": self.fold, "true": names[self.truth], "predicted": names[best]}
         return Table(
@@ -165,7 +261,7 @@ class Evaluation:
         )
 
 
-def rounded(table: Table, **meta: Any) -> Table:
+def rounded(table: Table, **meta: object) -> Table:
     """Print a table's scores to three places, and add to its meta."""
     for column in table.itercols():
         if column.dtype.kind == "f":
@@ -187,7 +283,22 @@ def with_scatter(table: Table) -> Table:
 
 
 def side_by_side(evaluations: list[Evaluation]) -> Table:
-    """Return the overall scores of several evaluations, a column for each."""
+    """Tabulate the overall scores of several evaluations.
+
+    Parameters
+    ----------
+    evaluations : list of Evaluation
+        From `evaluate` or `compare`.
+
+    Returns
+    -------
+    Table
+        ``score``, and a column for each evaluation.
+
+    Examples
+    --------
+    >>> side_by_side(compare(table, "SpT"))  # doctest: +SKIP
+    """
     scores = [evaluation.scores() for evaluation in evaluations]
     columns = [list(scores[0]), *(list(one.values()) for one in scores)]
     return rounded(Table(columns, names=["score", *(evaluation.name for evaluation in evaluations)]))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from astropy import log
@@ -33,7 +32,7 @@ _SCORES = {
 _SCORES |= {"f_score": "macro_f1", "auc": "macro_auc", "kappa": "kappa", "log_loss": "log_loss"}
 
 
-def held_out(y: Ints, test_set: str, seed: int) -> np.ndarray:
+def held_out(y: Ints, test_set: str, seed: int) -> Bools:
     """Mark the test stars: 30% of each class (stratified), or of the smallest class from each (fixed)."""
     rng, counts, is_test = np.random.default_rng(seed), np.bincount(y), np.zeros(len(y), bool)
     for k, count in enumerate(counts):
@@ -50,12 +49,39 @@ def sdss_grid(
     columns: Columns = None,
     classes: Sequence[str] | None = None,
     quiet: bool = False,
-    **settings: Any,
+    **settings: object,
 ) -> Table:
     """Score the paper's forest for each pattern that the table allows, each balance and each test set.
 
-    The test stars are set aside before balancing, so they are all real. All patterns use the stars that have
-    the inputs of the highest. ``meta["correlations"]`` holds the Pearson matrix.
+    This is the experiment of Oyarzo Huichaqueo & Muñoz Orrego 2022. The test stars are set aside before balancing, so
+    they are all real. All patterns use the stars that have the inputs of the highest.
+
+    Parameters
+    ----------
+    table : Table
+        SDSS photometry with subclasses and, for patterns above 1, stellar parameters.
+    label : str
+        The column of subclasses.
+    seed : int, default 0
+        The same seed gives the same test sets and forests.
+    columns : mapping of str to str, optional
+        Maps a band to its column, as for `classify`.
+    classes : sequence of str, optional
+        Use just these classes, as for `train`.
+    quiet : bool, default False
+        Log nothing and show no progress.
+    **settings : dict
+        Other parameters of the forest, such as ``n_estimators``.
+
+    Returns
+    -------
+    Table
+        ``pattern``, ``balance``, ``test_set``, ``test_stars`` and the scores. ``meta["correlations"]`` holds the
+        Pearson matrix of the inputs.
+
+    Examples
+    --------
+    >>> plot_experiment(sdss_grid(table, "subClass"))  # doctest: +SKIP
     """
     sample, top = read_sample(table, label, RECIPES["sdss-paper"], columns=columns, classes=classes), 1
     for pattern in PATTERNS[1:]:
@@ -78,8 +104,8 @@ def sdss_grid(
 
 
 def _row(
-    sample: Sample, case: tuple[int, str, str], is_test: Bools, seed: int, settings: dict[str, Any]
-) -> dict[str, Any]:
+    sample: Sample, case: tuple[int, str, str], is_test: Bools, seed: int, settings: dict[str, object]
+) -> dict[str, object]:
     pattern, balance, test_set = case
     sample = replace(sample, parameters=sample.parameters[: pattern - 1])
     scores = fit_and_test(

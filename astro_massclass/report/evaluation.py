@@ -53,7 +53,25 @@ def write_evaluation_report(
     title: str = "Evaluation",
     overwrite: bool = False,
 ) -> None:
-    """Write one self-contained HTML page on evaluations, and on any tables from the experiments of a `Study`."""
+    """Write one self-contained HTML page on evaluations and experiments.
+
+    Parameters
+    ----------
+    results : Evaluation or sequence of Evaluation
+        From `evaluate` or `compare`. There may be none.
+    path : str or path
+        The file to write.
+    experiments : sequence of Table, optional
+        Tables from the experiments of a `Study`, or from `sdss_grid`.
+    title : str, default "Evaluation"
+        The page's heading.
+    overwrite : bool, default False
+        Replace the file if it exists.
+
+    Examples
+    --------
+    >>> write_evaluation_report(study.cross_validate(), "scores.html", [study.missing_data()])  # doctest: +SKIP
+    """
     check_output(path, overwrite)
     results = [results] if isinstance(results, Evaluation) else list(results)
     page = Page(title)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from astropy.table import Table
+from astropy.table import Column, Table
 from matplotlib.figure import Figure
 
 from ..errors import MassclassError, listed
@@ -17,13 +16,28 @@ _MOST_LINES = 300
 
 
 def plot_experiment(table: Table) -> Figure:
-    """Draw the result of any experiment of a `Study`, or of `sdss_grid`."""
+    """Draw the result of an experiment.
+
+    Parameters
+    ----------
+    table : Table
+        From a method of `Study`, or from `sdss_grid`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A new figure.
+
+    Examples
+    --------
+    >>> plot_experiment(study.learning_curve()).savefig("curve.pdf")  # doctest: +SKIP
+    """
     if table.meta.get("experiment") not in _PLOTS:
         raise MassclassError(f"This table is from no experiment. These can be drawn: {listed(_PLOTS)}.")
     return _PLOTS[table.meta["experiment"]](table)
 
 
-def _distinct(column: Any) -> list[Any]:
+def _distinct(column: Column) -> list[str]:
     return list(dict.fromkeys(column.tolist()))
 
 
@@ -49,12 +63,19 @@ def _colours(table: Table) -> Figure:
     return figure
 
 
-def _matrix(table: Table, names: list[str], form: str, label: str, **options: Any) -> Figure:
+def _matrix(
+    table: Table,
+    names: list[str],
+    form: str,
+    label: str,
+    cmap: str = "Blues",
+    vmin: float | None = None,
+    vmax: float | None = None,
+) -> Figure:
     figure, (ax,) = panels(size=(max(7, 0.65 * len(names)), 4.8))
     values = np.column_stack([table[name] for name in names]).astype(float)
-    image = draw_matrix(
-        ax, values, [[format(v, form) for v in row] for row in values], names, table.columns[0].tolist(), **options
-    )
+    texts = np.char.mod(f"%{form}", values)
+    image = draw_matrix(ax, values, texts, names, table.columns[0].tolist(), cmap, vmin, vmax)
     ax.tick_params(axis="x", labelrotation=90 * (max(map(len, names)) > 7))
     figure.colorbar(image, ax=ax, label=label)
     return figure
@@ -69,7 +90,7 @@ def _missing_data(table: Table) -> Figure:
         ax.errorbar(
             rows["missing"], rows["accuracy"], rows["accuracy_std"], capsize=3, label=label, **look(method, methods)
         )
-    ax.set(xlabel="number missing", ylabel="accuracy", xticks=_distinct(table["missing"]))
+    ax.set(xlabel="number missing", ylabel="accuracy", xticks=np.unique(table["missing"]))
     legend(ax)
     return figure
 
@@ -130,7 +151,7 @@ def _grid_search(table: Table) -> Figure:
         across_names, down_names = list(dict.fromkeys(across)), list(dict.fromkeys(down))
         values = np.full((len(down_names), len(across_names)), np.nan)
         values[list(map(down_names.index, down)), list(map(across_names.index, across))] = table["accuracy"]
-        image = draw_matrix(ax, values, np.char.mod("%.3f", values), across_names, down_names, cmap="Blues")
+        image = draw_matrix(ax, values, np.char.mod("%.3f", values), across_names, down_names)
         figure.colorbar(image, ax=ax, label="accuracy")
         ax.set(xlabel=first, ylabel=", ".join(others))
         return figure
@@ -153,15 +174,15 @@ def _grid_search(table: Table) -> Figure:
 def _sdss_grid(table: Table) -> Figure:
     names = [f"pattern {row['pattern']}, {row['balance']}, {row['test_set']}" for row in table]
     scores = [name for name in table.colnames if table[name].dtype.kind == "f" and name != "log_loss"]
-    figure = _matrix(Table([names, *table[scores].itercols()]), scores, ".2f", "score", cmap="Blues")
+    figure = _matrix(Table([names, *table[scores].itercols()]), scores, ".2f", "score")
     figure.set_size_inches(8, 1.8 + 0.32 * len(table))
     return figure
 
 
 _PLOTS: dict[str, Callable[[Table], Figure]] = {
     "colours": _colours,
-    "availability": lambda t: _matrix(t, t.colnames[2:], ".0f", "per cent measured", cmap="Blues", vmin=0, vmax=100),
-    "resampling": lambda t: _matrix(t, t.colnames[1:], ".0f", "stars", cmap="Blues", vmin=0),
+    "availability": lambda t: _matrix(t, t.colnames[2:], ".0f", "per cent measured", vmin=0, vmax=100),
+    "resampling": lambda t: _matrix(t, t.colnames[1:], ".0f", "stars", vmin=0),
     "correlations": lambda t: _matrix(t, t.colnames[1:], ".2f", "Pearson's r", cmap="RdBu", vmin=-1, vmax=1),
     "missing_data": _missing_data,
     "permutation_importance": _permutation_importance,

@@ -2,55 +2,86 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from ..errors import MassclassError, listed
+from ..hints import Floats
 from .style import colour_of, legend, literal, look, panels
 
 if TYPE_CHECKING:
     from ..evaluation.scores import Evaluation
 
 
-def plot_evaluation(result: Evaluation, kind: str = "confusion", member: str | None = None, ax: Any = None) -> Figure:
-    """Draw ``confusion``, ``scores``, ``precision_recall``, ``probabilities`` or ``calibration``.
+def plot_evaluation(
+    result: Evaluation, kind: str = "confusion", member: str | None = None, ax: Axes | None = None
+) -> Figure:
+    """Draw one view of an evaluation.
 
-    `member` picks one member of a vote: ``"svc"``, ``"rf"`` or ``"mlp"``.
+    Parameters
+    ----------
+    result : Evaluation
+        From `evaluate`.
+    kind : {"confusion", "scores", "precision_recall", "probabilities", "calibration"}, default "confusion"
+        What to draw.
+    member : {"svc", "rf", "mlp"}, optional
+        One member of a vote, in place of the combined answer.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Left out, a new figure is made.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure that holds the plot.
+
+    Examples
+    --------
+    >>> plot_evaluation(evaluate(table, "SpT"), "calibration")  # doctest: +SKIP
     """
     if kind not in KINDS:
         raise MassclassError(f"There is no plot '{kind}'. Choose from {listed(KINDS)}.")
     result.of(member)
-    figure, (ax,) = panels(size=(7, 4.8), ax=ax)
-    KINDS[kind](ax, result, member)
-    ax.set_title(literal(f"{result.name}, {member.upper()}" if member else result.name))
+    figure, (panel,) = panels(size=(7, 4.8), ax=ax)
+    KINDS[kind](panel, result, member)
+    panel.set_title(literal(f"{result.name}, {member.upper()}" if member else result.name))
     return figure
 
 
-def draw_matrix(ax: Any, values: Any, texts: Any, across: list[str], down: list[str], **options: Any) -> Any:
+def draw_matrix(
+    ax: Axes,
+    values: Floats,
+    texts: np.ndarray,
+    across: list[str],
+    down: list[str],
+    cmap: str = "Blues",
+    vmin: float | None = None,
+    vmax: float | None = None,
+) -> AxesImage:
     """Draw a matrix with a text in each cell."""
-    image = ax.imshow(values, aspect="auto", **options)
-    for (i, j), value in np.ndenumerate(values):
-        is_dark = np.mean(image.cmap(image.norm(value))[:3]) < 0.5
+    image = ax.imshow(values, aspect="auto", cmap=cmap, vmin=vmin, vmax=vmax)
+    shades = np.asarray(image.to_rgba(values))
+    for i, j in np.ndindex(values.shape):
+        is_dark = shades[i, j, :3].mean() < 0.5
         ax.text(j, i, texts[i][j], ha="center", va="center", fontsize="small", color="white" if is_dark else "black")
     ax.set_xticks(range(len(across)), list(map(literal, across)))
     ax.set_yticks(range(len(down)), list(map(literal, down)))
     return image
 
 
-def _confusion(ax: Any, result: Evaluation, member: str | None) -> None:
+def _confusion(ax: Axes, result: Evaluation, member: str | None) -> None:
     table = result.confusion(member)
     counts, names = np.column_stack(list(table.itercols())[1:]), list(result.classes)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    image = draw_matrix(
-        ax, shares, np.where(counts > 0, counts.astype(str), ""), names, names, cmap="Blues", vmin=0, vmax=1
-    )
+    image = draw_matrix(ax, shares, np.where(counts > 0, counts.astype(str), ""), names, names, vmin=0, vmax=1)
     ax.figure.colorbar(image, ax=ax, label="share of the true class")
     ax.set(xlabel="predicted class", ylabel="true class")
 
 
-def _scores(ax: Any, result: Evaluation, member: str | None) -> None:
+def _scores(ax: Axes, result: Evaluation, member: str | None) -> None:
     table = result.per_class(member)
     places = np.arange(len(table))
     for k, (score, shade) in enumerate({"precision": "#CCCCCC", "recall": "#777777", "f1": "#222222"}.items()):
@@ -68,7 +99,7 @@ def _scores(ax: Any, result: Evaluation, member: str | None) -> None:
     legend(ax)
 
 
-def _precision_recall(ax: Any, result: Evaluation, member: str | None) -> None:
+def _precision_recall(ax: Axes, result: Evaluation, member: str | None) -> None:
     for name, curve in result.precision_recall(member).items():
         label = literal(f"{name} ({curve.meta['area']:.2f})")
         ax.plot(
@@ -84,7 +115,7 @@ def _precision_recall(ax: Any, result: Evaluation, member: str | None) -> None:
     legend(ax, title="class (area)")
 
 
-def _probabilities(ax: Any, result: Evaluation, member: str | None) -> None:
+def _probabilities(ax: Axes, result: Evaluation, member: str | None) -> None:
     p = result.of(member)
     top, right = p.max(axis=1), p.argmax(axis=1) == result.truth
     for rows, word, colour, line in ((right, "right", "#0072B2", "-"), (~right, "wrong", "#D55E00", "--")):
@@ -92,7 +123,7 @@ def _probabilities(ax: Any, result: Evaluation, member: str | None) -> None:
             label = f"{word} (mean {top[rows].mean():.2f})"
             ax.hist(
                 top[rows],
-                np.linspace(0, 1, 21),
+                np.linspace(0, 1, 21).tolist(),
                 histtype="step",
                 linewidth=2,
                 color=colour,
@@ -104,7 +135,7 @@ def _probabilities(ax: Any, result: Evaluation, member: str | None) -> None:
     legend(ax)
 
 
-def _calibration(ax: Any, result: Evaluation, member: str | None) -> None:
+def _calibration(ax: Axes, result: Evaluation, member: str | None) -> None:
     bins = result.calibration(member)
     ax.plot([0, 1], [0, 1], color="#999999", linestyle=":", label="perfect")
     ax.plot(bins["probability"], bins["accuracy"], "o-", color="#0072B2", label="measured,\nwith answers in the bin")

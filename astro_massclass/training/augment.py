@@ -65,13 +65,13 @@ def degrade(
 
     Parameters
     ----------
-    typical
+    typical : ndarray
         The errors that the training stars already carry.
-    jitter
+    jitter : float
         Noise, in magnitudes, that the errors don't admit.
-    drop
+    drop : float
         The share of copies that lose bands.
-    optional
+    optional : list of int
         Bands that many copies lose besides, as they do their distance.
     """
     n, n_bands = copies.mag.shape

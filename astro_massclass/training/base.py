@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..errors import MassclassError
 from ..hints import Floats, Ints
+from ..models.predictor import Arrays
 from ..photometry.stars import Photometry
 
 
@@ -22,35 +27,100 @@ class PhotometricClassifier(ClassifierMixin, BaseEstimator):
 
     n_bands: int | None
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _stars(self, x: Any) -> Photometry:
-        return Photometry.from_matrix(check_array(x, ensure_all_finite="allow-nan"), self.n_bands)
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train on magnitudes and classes.
 
-    def fit(self, X: Any, y: Any) -> PhotometricClassifier:
-        """Train on magnitudes `X` and classes `y`."""
-        classes, codes = np.unique(y, return_inverse=True)
-        self.n_features_in_ = np.shape(X)[1]
-        return self.fit_coded(self._stars(X), codes, classes)
+        Parameters
+        ----------
+        X : array-like of shape (n_stars, n_features)
+            Magnitudes, from blue to red, with NaN for missing.
+        y : array-like of shape (n_stars,)
+            The class of each star.
 
-    def fit_coded(self, stars: Photometry, y: Ints, classes: Any) -> PhotometricClassifier:
-        """Train on stars whose classes `y` are places in `classes`, which keep their order."""
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        matrix, labels = validate_data(
+            self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=2, ensure_min_features=2
+        )
+        check_classification_targets(labels)
+        classes, codes = np.unique(labels, return_inverse=True)
+        return self.fit_coded(Photometry.from_matrix(matrix, self.n_bands), codes, classes)
+
+    def fit_coded(self, stars: Photometry, y: Ints, classes: ArrayLike) -> Self:
+        """Train on photometry, and keep the classes in the order given.
+
+        Parameters
+        ----------
+        stars : Photometry
+            The training stars.
+        y : ndarray of int
+            The place of each star's class in `classes`.
+        classes : array-like
+            The names of the classes.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self.classes_ = np.asarray(classes)
+        if len(self.classes_) < 2:
+            raise MassclassError("Training needs two classes or more, but the stars are all of one class.")
         self.priors_ = np.bincount(y) / len(y)
         self._fit(stars, y)
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each of ``classes_``."""
-        check_is_fitted(self)
-        return self._predict_proba(self._stars(X))
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return the probability of each class.
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable class."""
-        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+        Parameters
+        ----------
+        X : array-like of shape (n_stars, n_features)
+            Magnitudes, laid out as in training.
+
+        Returns
+        -------
+        ndarray of shape (n_stars, n_classes)
+            A column for each of ``classes_``.
+        """
+        check_is_fitted(self)
+        matrix = validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
+        return self._predict_proba(Photometry.from_matrix(matrix, self.n_bands))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_stars, n_features)
+            Magnitudes, laid out as in training.
+
+        Returns
+        -------
+        ndarray of shape (n_stars,)
+            One of ``classes_`` for each star.
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def export(self) -> Arrays:
+        """Return the fitted parameters, as a model file holds them.
+
+        Returns
+        -------
+        dict of str to ndarray
+            All that prediction needs. No training star is among them.
+        """
+        check_is_fitted(self)
+        return self._export()
 
     def _fit(self, stars: Photometry, y: Ints) -> None:
         raise NotImplementedError
@@ -58,9 +128,29 @@ class PhotometricClassifier(ClassifierMixin, BaseEstimator):
     def _predict_proba(self, stars: Photometry) -> Floats:
         raise NotImplementedError
 
+    def _export(self) -> Arrays:
+        raise NotImplementedError
 
-def require_stars(classes: Any, y: Ints, fewest: int, purpose: str, advice: str) -> None:
+
+class SmallClassError(MassclassError):
+    """Some classes have too few stars.
+
+    Attributes
+    ----------
+    counts : dict of str to int
+        Those classes, with the stars that they have.
+    """
+
+    def __init__(self, message: str, counts: dict[str, int] | None = None) -> None:
+        super().__init__(message)
+        self.counts = counts or {}
+
+
+def require_stars(classes: Iterable[object], y: Ints, fewest: int, purpose: str, advice: str) -> None:
     """Refuse classes with fewer than `fewest` stars."""
-    counts = np.bincount(y, minlength=len(classes))
-    if small := [f"{name} has {count}" for name, count in zip(classes, counts, strict=True) if count < fewest]:
-        raise MassclassError(f"{purpose} needs at least {fewest} stars in each class, but {', '.join(small)}. {advice}")
+    names = [str(name) for name in classes]
+    counts = np.bincount(y, minlength=len(names))
+    small = {name: int(count) for name, count in zip(names, counts, strict=True) if count < fewest}
+    if small:
+        found = ", ".join(f"{name} has {count}" for name, count in small.items())
+        raise SmallClassError(f"{purpose} needs at least {fewest} stars in each class, but {found}. {advice}", small)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
+from sklearn.neural_network import MLPClassifier
 
 from ..models.predictor import Arrays
 
 
-def perceptron_arrays(mlp: Any, prefix: str) -> Arrays:
+def perceptron_arrays(mlp: MLPClassifier, prefix: str) -> Arrays:
     """Export an ``MLPClassifier``."""
     arrays: Arrays = {}
     for layer, (weights, offsets) in enumerate(zip(mlp.coefs_, mlp.intercepts_, strict=True)):
@@ -17,10 +20,10 @@ def perceptron_arrays(mlp: Any, prefix: str) -> Arrays:
     return arrays
 
 
-def forest_arrays(forest: Any) -> Arrays:
+def forest_arrays(forest: RandomForestClassifier) -> Arrays:
     """Export a ``RandomForestClassifier``. All pure leaves of a class share one row of ``leaves``."""
     n_classes = len(forest.classes_)
-    parts: dict[str, list[Any]] = {
+    parts: dict[str, list[np.ndarray]] = {
         "feature": [],
         "threshold": [],
         "children": [],
@@ -54,7 +57,7 @@ def forest_arrays(forest: Any) -> Arrays:
     return {f"forest.{name}": np.concatenate(pieces) for name, pieces in parts.items()}
 
 
-def svc_arrays(calibrated: Any) -> Arrays:
+def svc_arrays(calibrated: CalibratedClassifierCV) -> Arrays:
     """Export a linear SVC in a ``CalibratedClassifierCV(ensemble=False)``: its planes, and no support vectors."""
     (fitted,) = calibrated.calibrated_classifiers_
     sigmoids = [(sigmoid.a_, sigmoid.b_) for sigmoid in fitted.calibrators]
@@ -65,7 +68,7 @@ def svc_arrays(calibrated: Any) -> Arrays:
     }
 
 
-def imputer_arrays(imputer: Any) -> Arrays:
+def imputer_arrays(imputer: IterativeImputer) -> Arrays:
     """Export an ``IterativeImputer`` as the sequence of linear regressions that it applies."""
     steps = imputer.imputation_sequence_
     weights = np.zeros((len(steps), imputer.n_features_in_))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
+from sklearn.utils import Tags
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from ..errors import MassclassError
 from ..hints import Bools, Floats, Ints
@@ -29,38 +30,66 @@ _POOR_NOISE, _WELL_MEASURED = 0.1, 0.3
 
 
 class NetworkClassifier(PhotometricClassifier):
-    """The method of the recipes ``massive`` (these defaults) and ``sdss``.
+    """Small networks, trained on copies of the stars that lose bands and gain noise.
+
+    The method of the recipes ``massive`` (these defaults) and ``sdss``.
 
     Parameters
     ----------
-    hidden_layer_sizes, alpha, batch_size
-        As for scikit-learn's ``MLPClassifier``.
-    n_networks
+    hidden_layer_sizes : tuple of int, default (64, 32)
+        As for `~sklearn.neural_network.MLPClassifier`, like the next two.
+    alpha : float, default 0.05
+        The strength of the L2 penalty.
+    batch_size : int, default 256
+        The copies in a batch.
+    n_networks : int, default 1
         How many networks are averaged.
-    n_rounds, n_copies
+    n_rounds, n_copies : int, default 50 and 50,000
         Each network sees this many sets of fresh copies, of this many rows each.
-    blend
+    blend : float, default 0.5
         How far a copy may move towards another star of its class, as a share of the way.
-    jitter
+    jitter : float, default 0.02
         Noise on every copy, in magnitudes.
-    drop
+    drop : float, default 0.5
         The share of copies that lose bands; about as many get noise.
-    relabel
+    relabel : float, default 0.8
         The share of copies whose class is drawn from a forest of extra trees fitted to the real stars.
         It smooths over single stars that lie among another class.
-    flatten
+    flatten : float, default 0
         From 0 to 1: how far rare classes are oversampled. The networks are corrected back to the true shares.
-    absolute
+    absolute : bool, default True
         Whether brightness is an absolute magnitude (which needs a distance) or an apparent one.
-    faint
+    faint : float, default 1
         The chance that a copy of a common class is repeated beyond that class's faintest star. Spectroscopy stops
         early for the common classes and goes deep for the rare ones; the stars don't stop there.
-    fade
+    fade : tuple of float, default (99, 100)
         Luminosity loses its weight between these percentiles of the training stars, counted from the brightest.
-    optional_bands
+    optional_bands : tuple of int, default ()
         Places of bands that tables often lack altogether.
-    examples
+    examples : mapping of str to ndarray, optional
         Maps a class to the magnitudes of outside examples, which widen it without changing its share.
+    verbose : bool, default False
+        Show a progress bar.
+    n_bands : int, optional
+        If given, the magnitudes in ``X`` are followed by as many errors, the distance modulus and any stellar
+        parameters.
+    random_state : int or None, default 0
+        The same seed gives the same model.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, in the order of the probabilities.
+    priors_ : ndarray
+        Their shares among the training stars.
+    networks_ : list of MLPClassifier
+        The fitted networks.
+    domain_ : dict of str to ndarray
+        The training stars' mean colours, scales and limits.
+
+    Examples
+    --------
+    >>> NetworkClassifier(n_networks=3).fit(magnitudes, classes).predict_proba(others)  # doctest: +SKIP
     """
 
     def __init__(
@@ -81,7 +110,7 @@ class NetworkClassifier(PhotometricClassifier):
         faint: float = 1.0,
         fade: tuple[float, float] = (99, 100),
         optional_bands: tuple[int, ...] = (),
-        examples: Mapping[Any, Floats] | None = None,
+        examples: Mapping[str, Floats] | None = None,
         verbose: bool = False,
         n_bands: int | None = None,
         random_state: int | None = 0,
@@ -106,10 +135,16 @@ class NetworkClassifier(PhotometricClassifier):
         self.n_bands = n_bands
         self.random_state = random_state
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Without distances it sees only colours: of scikit-learn's two test features, their difference.
+        tags.classifier_tags.poor_score = self.absolute
+        return tags
+
     def _fit(self, stars: Photometry, y: Ints) -> None:
         if min(self.n_networks, self.n_rounds, self.n_copies) < 1:
             raise MassclassError("n_networks, n_rounds and n_copies must be 1 or more.")
-        usable = stars.n_bands >= MIN_BANDS
+        usable = stars.n_bands >= min(MIN_BANDS, stars.mag.shape[1])
         stars, y = stars[usable], y[usable]
         require_stars(self.classes_, y, 1, "Training", "Stars need three bands to count.")
         rng = np.random.default_rng(self.random_state)
@@ -137,7 +172,7 @@ class NetworkClassifier(PhotometricClassifier):
         return np.asarray(has_gap | (Network(self.domain_).excess_noise(copies).max(axis=1) > _POOR_NOISE))
 
     def _fit_network(
-        self, stars: Photometry, y: Ints, teacher: Any, rng: np.random.Generator, bar: Any
+        self, stars: Photometry, y: Ints, teacher: ExtraTreesClassifier, rng: np.random.Generator, bar: tqdm
     ) -> MLPClassifier:
         network = Network(self.domain_)
         boost = np.bincount(y) ** -float(self.flatten)
@@ -188,8 +223,7 @@ class NetworkClassifier(PhotometricClassifier):
         x = network.inputs(stars, filled, brightness, network.trust(brightness))
         return np.asarray(np.mean([mlp.predict_proba(x) for mlp in self.networks_], axis=0))
 
-    def export(self) -> Arrays:
-        """Return the fitted parameters."""
+    def _export(self) -> Arrays:
         arrays = self.domain_ | {"networks": np.array(len(self.networks_))}
         for k, mlp in enumerate(self.networks_):
             arrays |= perceptron_arrays(mlp, f"net{k}")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from astropy.table import Table
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -158,10 +159,31 @@ def test_the_two_test_sets():
     assert np.bincount(y[held_out(y, "stratified", 0)]).tolist() == [300, 150, 30]
 
 
-def test_the_grid_tests_on_real_rows_only(spectra):
-    grid = mc.sdss_grid(spectra, "subClass", n_estimators=8)
+def test_the_grid_tests_on_real_rows_only(spectra, monkeypatch):
+    fitted, asked = [], []
+    fit, predict = RandomForestClassifier.fit, mc.Model.predict
+
+    def recording_fit(forest, x, y):
+        fitted.append({tuple(row) for row in x[:, :5]})
+        return fit(forest, x, y)
+
+    def recording_predict(model, stars, *arguments, **options):
+        asked.append({tuple(row) for row in stars.mag})
+        return predict(model, stars, *arguments, **options)
+
+    monkeypatch.setattr(RandomForestClassifier, "fit", recording_fit)
+    monkeypatch.setattr(mc.Model, "predict", recording_predict)
+    grid = mc.sdss_grid(spectra, "subClass", n_estimators=4, n_jobs=1)
+    real_rows = {tuple(row) for row in spectra[[f"modelMag_{band}" for band in "ugriz"]]}
     assert len(grid) == 8 * 3 * 2
-    assert len(set(grid["test_stars"][grid["test_set"] == "stratified"])) == 1
+    for case, trained_on, tested_on in zip(grid, fitted, asked, strict=True):
+        assert len(tested_on) == case["test_stars"]
+        assert tested_on <= real_rows - trained_on
+        assert bool(trained_on - real_rows) == (case["balance"] == "smote")
+
+
+def test_the_grid_shows_which_pattern_tells(spectra):
+    grid = mc.sdss_grid(spectra, "subClass", n_estimators=8)
     assert grid["accuracy"][grid["pattern"] == 1].max() < 0.7 < grid["accuracy"][grid["pattern"] == 2].min()
     assert grid.meta["correlations"].colnames[-1] == "redshift"
     assert mc.plot_experiment(grid).axes
