@@ -16,7 +16,8 @@ from pyvo.dal import DALAccessError, DALQueryError, TAPService
 
 from ..config import conf
 from ..errors import ArchiveError, QueryError, TableFileError
-from ..io.votable import ELEMENTS, ErrorDocument, read_votables
+from ..io.metadata import ELEMENTS
+from ..io.votable import ErrorDocument, read_votables
 from ..progress import progress_bar
 from .cache import Entry
 from .http import Session, Unavailable, body, refusal, with_retries

@@ -1,102 +1,158 @@
-"""Between astropy columns and Arrow arrays, in which cells are parsed and printed at C speed."""
+"""Between NumPy and Arrow, in which cells are parsed and printed at C speed.
+
+Numbers and text cross as bare buffers. pyarrow's own conversions (``pa.array``, ``to_numpy``, a Python value as an
+argument) import pandas, which takes half as long as a whole short run.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from astropy import units as u
-from astropy.table import Column, MaskedColumn, Table
-from astropy.table.serialize import represent_mixins_as_columns
+from astropy.table import Column
 
-from .values import plain
+from .source import unfit
+from .values import BLANK_SPELLINGS, plain
 
 # Longer text is held as Python strings: at a fixed width, one long cell would swell every row.
 _WIDEST_FIXED_TEXT = 200
 
 
-def to_column(array: Any, name: str) -> Column:
-    """Turn an Arrow array into a column, masked where it has nulls."""
-    if isinstance(array, pa.ChunkedArray):
-        array = array.combine_chunks()
-    if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
-    if pa.types.is_fixed_size_list(array.type) and not array.null_count:
-        inner = to_column(array.flatten(), name)
-        return inner.reshape(len(array), array.type.list_size, *inner.shape[1:])
-    if pa.types.is_null(array.type):
-        array = array.cast(pa.float64())
-    mask = array.is_null().to_numpy(zero_copy_only=False)
-    if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):
-        values = array.fill_null(pa.scalar(0).cast(array.type)).to_numpy(zero_copy_only=False, writable=True)
-    elif array.type in (pa.string(), pa.large_string(), pa.string_view(), pa.binary()):
-        array = array.cast(pa.large_string()).fill_null("")
-        width = pc.max(pc.utf8_length(array)).as_py() or 1
-        values = array.to_numpy(zero_copy_only=False)
-        values = values.astype(f"U{width}") if width <= _WIDEST_FIXED_TEXT else values
-    else:
-        values = array.to_numpy(zero_copy_only=False, writable=True)
-    return MaskedColumn(values, name, mask=mask, copy=False) if mask.any() else Column(values, name, copy=False)
+def to_bytes(text: np.ndarray) -> np.ndarray:
+    """Encode text as UTF-8. For ASCII, narrowing each letter is many times quicker than NumPy's encoder."""
+    letters = np.ascontiguousarray(text)[..., None].view(np.uint8 if text.dtype.kind == "S" else np.uint32)
+    if letters.max(initial=0) < 128:
+        return letters.astype(np.uint8, copy=False).view(f"S{letters.shape[-1]}")[..., 0]
+    return np.strings.encode(to_str(text) if text.dtype.kind == "S" else text)
 
 
-def to_array(column: Any) -> Any:
+def to_str(text: np.ndarray) -> np.ndarray:
+    """Decode UTF-8: the reverse of `to_bytes`."""
+    letters = np.ascontiguousarray(text)[..., None].view(np.uint8)
+    if letters.max(initial=0) < 128:
+        return letters.astype(np.uint32).view(f"U{letters.shape[-1]}")[..., 0]
+    return np.strings.decode(text, "utf-8", "backslashreplace")
+
+
+def to_array(column: Column | np.ndarray | list[str]) -> pa.Array:
     """Turn a column into an Arrow array, with nulls where it is masked."""
     values, mask = plain(column)
     flat = np.ascontiguousarray(values, values.dtype.newbyteorder("=")).ravel()
-    if flat.dtype.kind == "S" and (flat.view(np.uint8) > 127).any():
-        flat = np.char.decode(flat, "utf-8", "backslashreplace")
-    array = pa.array(
-        flat, mask=mask.ravel() if mask.any() else None, type=pa.string() if flat.dtype.kind == "U" else None
-    )
-    if isinstance(array, pa.ChunkedArray):
-        array = array.combine_chunks()
-    if pa.types.is_binary(array.type) or pa.types.is_null(array.type):
-        array = array.cast(pa.string())
+    valid = pa.py_buffer(np.packbits(~mask.ravel(), bitorder="little")) if mask.any() else None
+    if flat.dtype.kind in "SU":
+        flat = np.ascontiguousarray(to_bytes(flat))
+        padded = pa.Array.from_buffers(pa.binary(flat.itemsize), len(flat), [valid, pa.py_buffer(flat)])
+        array = pc.ascii_rtrim(padded.cast(pa.large_string()), "\0").cast(pa.string())
+    elif flat.dtype.kind in "biuf":
+        data = np.packbits(flat, bitorder="little") if flat.dtype.kind == "b" else flat
+        array = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [valid, pa.py_buffer(data)])
+    else:
+        cells = [cell.tolist() if np.ma.isMA(cell) else cell for cell in flat] if flat.dtype == object else flat
+        array = pa.array(cells, mask=mask.ravel())
+        array = array.cast(pa.string()) if pa.types.is_null(array.type) else array
     for size in values.shape[:0:-1]:
         array = pa.FixedSizeListArray.from_arrays(array, size)
     return array
 
 
-def to_text(array: Any) -> Any:
-    """Print each cell, in the fewest digits that keep its value; the items of a list are set apart by spaces."""
+def to_values(array: pa.Array) -> np.ndarray:
+    """Turn an Arrow array into a NumPy array, masked where it has nulls."""
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_null(array.type):
+        array = array.cast(pa.float64())
+    kind = array.type
+    if pa.types.is_fixed_size_list(kind) and not array.null_count:
+        inner = to_values(array.flatten())
+        return inner.reshape(len(array), kind.list_size, *inner.shape[1:])
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        cells = array.cast(pa.string()).fill_null(text(""))
+        width = pc.max(pc.binary_length(cells)).as_py() or 1
+        if width > _WIDEST_FIXED_TEXT:
+            values = np.array(cells.to_pylist(), object)
+        else:
+            values = to_str(np.frombuffer(content(pc.ascii_rpad(cells, width, "\0")), f"S{width}"))
+    elif pa.types.is_boolean(kind):
+        values = np.ma.getdata(to_values(array.cast(pa.uint8()))).astype(bool)
+    elif pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        letter = "f" if pa.types.is_floating(kind) else str(kind)[0]
+        stored = np.frombuffer(array.buffers()[1] or b"", f"{letter}{kind.byte_width}", array.offset + len(array))
+        values = stored[array.offset :].copy()
+    elif pa.types.is_temporal(kind):
+        values = array.to_numpy(zero_copy_only=False, writable=True)
+    else:  # as Python objects, since NumPy would round the integers of a list that has nulls
+        values = np.fromiter(array.to_pylist(), object, len(array))
+    if not array.null_count:
+        return values
+    mask = to_values(array.is_null())
+    if values.dtype.kind in "iuf":  # what Arrow keeps under a null is arbitrary
+        np.putmask(values, mask, np.nan if values.dtype.kind == "f" else 0)
+    return np.ma.array(values, mask=mask)
+
+
+@functools.lru_cache
+def text(value: str) -> pa.Scalar:
+    """Return an Arrow string."""
+    return to_array([value])[0]
+
+
+def content(cells: pa.Array) -> pa.Buffer:
+    """Return the bytes of all text cells, end to end."""
+    _, offsets, data = cells.buffers()
+    start, end = np.frombuffer(offsets, np.int32)[[cells.offset, cells.offset + len(cells)]] if len(cells) else (0, 0)
+    return data[start:end] if end else pa.py_buffer(b"")
+
+
+def to_text(array: pa.Array) -> pa.Array:
+    """Print each cell, in the fewest digits that keep its value; the numbers of a list are set apart by spaces."""
     if pa.types.is_list(array.type) or pa.types.is_fixed_size_list(array.type):
+        if pa.types.is_string(array.type.value_type):
+            raise TypeError("spaces can't set texts apart")
         array = array.cast(pa.list_(array.type.value_type))
         items = to_text(array.values).fill_null("NaN")
         return pc.binary_join(pa.ListArray.from_arrays(array.offsets, items, mask=array.is_null()), " ")
+    if pa.types.is_floating(array.type):
+        array = array.cast(pa.float32()) if array.type == pa.float16() else array
+        return nulled(array, pc.is_nan(array)).cast(pa.string())
     return array.cast(pa.string())
 
 
-def nulled(cells: Any, where: Any) -> Any:
-    """Blank some text cells. With a scalar null, older pyarrow garbles the rest of a sliced array."""
-    return pc.if_else(where, pa.nulls(len(cells), cells.type), cells)
+def nulled(cells: pa.Array, where: pa.Array) -> pa.Array:
+    """Blank some cells. With a scalar null, older pyarrow garbles the rest of a sliced array."""
+    return pc.if_else(where, pa.nulls(len(cells), cells.type), cells) if where.true_count else cells
 
 
-def joined(cells: list[Any], start: str, between: str, end: str) -> Any:
+def stripped(cells: pa.Array, blanks: tuple[str, ...] = BLANK_SPELLINGS) -> pa.Array:
+    """Strip text cells, and make nulls of the words that stand for a missing number."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return nulled(cells, pc.is_in(cells, to_array(list(blanks))))
+
+
+def numbers_or_text(cells: pa.Array, *kinds: str) -> pa.Array:
+    """Parse cells as the first of the types that fits them all. If none does, they stay text, so nothing is lost."""
+    for kind in kinds:
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(kind)
+        with suppress(pa.ArrowInvalid):
+            return pc.ascii_ltrim(stripped(cells), "+").cast(kind)
+    return stripped(cells, ("",))
+
+
+def joined(cells: list[pa.Array], start: str, between: str, end: str) -> pa.Buffer:
     """Return the bytes of rows of text cells, each row as `start` cell `between` cell ... `end`."""
-    rows = pc.binary_join_element_wise(*cells, between, null_handling="replace")
-    rows = pc.binary_join_element_wise(start, rows, end, "")
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "")[0].as_buffer()
+    join = functools.partial(pc.binary_join_element_wise, null_handling="replace")
+    return content(join(text(start), join(*cells, text(between)), text(end), text("")))
 
 
-def flattened(table: Table) -> Table:
-    """Split sky coordinates, times and the like into plain columns."""
-    if all(isinstance(column, Column | u.Quantity) for column in table.itercols()):
-        return table
-    flat = represent_mixins_as_columns(table)
-    flat.meta = table.meta
-    return flat
-
-
-def rebatched(batches: Iterable[Any], schema: Any, rows: int) -> Iterator[Any]:
-    """Regroup record batches into Arrow tables of `rows` rows: at least one, and only the last is shorter."""
-    held, sent = schema.empty_table(), False
-    for batch in batches:
-        held = pa.concat_tables([held, pa.Table.from_batches([batch])])
-        while len(held) >= rows:
-            yield held[:rows]
-            held, sent = held[rows:], True
-    if len(held) or not sent:
-        yield held
+@contextmanager
+def converting(name: str, format: str) -> Iterator[None]:
+    """Refuse, in one line, a column whose type can't be converted for a format."""
+    try:
+        yield
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, OverflowError) as error:
+        instead = ".ecsv or .fits" if format == "Parquet" else ".parquet, or .fits for complex numbers"
+        raise unfit(name, "nested, mixed or unusual values", format, instead) from error

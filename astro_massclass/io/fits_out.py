@@ -1,172 +1,227 @@
-"""Writing a FITS table from chunks.
+"""Writing a FITS table from chunks, on its own or as more columns of a table in a file that is otherwise copied.
 
-The header needs the widest text and a free null value for each column, which only the last chunk
-settles. So the chunks wait in a temporary file, and are encoded in a second pass.
+Rows are written as they come. If a later chunk needs a wider column or a longer header, the earlier ones are moved.
 """
 
 from __future__ import annotations
 
-import io
-import itertools
 import json
-import tempfile
-import warnings
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from astropy.io import fits
 from astropy.table import Column, Table
 
 from ..errors import TableFileError
-from .arrow import flattened, to_array, to_text
-from .fits import BLOCK
-from .votable import ELEMENTS
-from .votable_out import unit_text
+from .arrow import converting, to_array, to_bytes, to_text, to_values
+from .fits import COLUMN_KEY, DTYPES, LAYOUT_KEY, YAML_END, YAML_START, FitsSource, Rows
+from .metadata import ELEMENTS, make_yaml, unframed_positions, unit_text
+from .source import quiet, unfit
+from .values import plain
 
-_MAX_COLUMNS = 999
-_BYTES_AT_A_TIME = 2**25
+_BLOCK, _MAX_COLUMNS = 2880, 999
+_CODES = {np.dtype(dtype).str[1:]: code for code, dtype in DTYPES.items()} | {"b1": "L", "u8": "K"}
+_WIDER = {"i1": "i2", "u2": "i4", "u4": "i8", "f2": "f4"}
 
 
-@dataclass
 class _Field:
-    """What the chunks so far show of a column."""
+    """How a column is stored, as far as the chunks so far show."""
 
-    name: str
-    shape: tuple[int, ...]
-    kind: Any
-    width: int = 1
-    low: int = 1
-    high: int = 1
-    has_nulls: bool = False
-
-    def note(self, items: Any) -> None:
-        self.has_nulls |= bool(items.null_count)
-        if pa.types.is_string(self.kind):
-            self.width = max(self.width, pc.max(pc.binary_length(items)).as_py() or 0)
-        elif pa.types.is_integer(self.kind) and items.null_count < len(items):
-            self.low, self.high = min(self.low, pc.min(items).as_py()), max(self.high, pc.max(items).as_py())
-
-    @property
-    def dtype(self) -> np.dtype:
-        if pa.types.is_string(self.kind):
-            return np.dtype(f"S{self.width}")
-        dtype = np.dtype(self.kind.to_pandas_dtype())
-        if dtype.kind in "iu" and (dtype == np.int8 or (self.has_nulls and dtype.kind == "u" and self.high < 2**63)):
-            return np.dtype(f"i{min(8, 2 * dtype.itemsize)}")
-        if dtype.kind == "i" and self.has_nulls and self.low == np.iinfo(dtype).min:
-            return np.dtype(np.int64)
-        return dtype
+    def __init__(self, column: Column) -> None:
+        self.name, self.shape, self.dtype = column.name, column.shape[1:], np.dtype(bool)
+        self.has_nulls = self.has_null_value = False
 
     @property
     def null(self) -> int:
-        limits = np.iinfo(self.dtype)
-        return int(limits.min if self.low > limits.min else limits.max)
+        """The integer that stands for a null, as stored."""
+        return 255 if self.dtype == np.uint8 else 2**63 - 1 if self.dtype == np.uint64 else np.iinfo(self.dtype).min
 
-    def encoded(self, items: Any) -> np.ndarray:
-        dtype = self.dtype
-        if dtype.kind == "b":
-            return np.asarray(pc.if_else(items, ord("T"), ord("F")).fill_null(0), np.uint8)
-        if dtype.kind == "S":
-            return np.asarray(items.fill_null("").cast(pa.binary())).astype(dtype)
-        if dtype.kind == "f":
-            return np.asarray(items)
-        items = items.cast(pa.from_numpy_dtype(dtype))
-        values = np.asarray(items.fill_null(pa.scalar(self.null, items.type)))
-        return values ^ dtype.type(1 << 8 * dtype.itemsize - 1) if dtype.kind == "u" and dtype.itemsize > 1 else values
+    def encode(self, column: Column) -> np.ndarray:
+        """Return a chunk's values as they are stored, and widen the type if they need it."""
+        values, mask = plain(column)
+        if values.dtype.kind not in "SU" and values.dtype.str[1:] not in _CODES | _WIDER:
+            with converting(self.name, "FITS"):
+                values, mask = plain(to_values(to_text(to_array(column.ravel()))).reshape(column.shape))
+            values = values.astype(str)
+        if values.dtype.kind in "SU":
+            values = to_bytes(values)
+            if values[..., None].view(np.uint8).max(initial=0) > 127:
+                raise unfit(self.name, "letters beyond ASCII", "FITS", ".vot or .parquet")
+        self.dtype = np.promote_types(self.dtype, _WIDER.get(values.dtype.str[1:], values.dtype))
+        if self.dtype.kind == "b":
+            return np.where(mask, 0, np.where(values, ord("T"), ord("F")))
+        if self.dtype.kind not in "iu":
+            return np.where(mask, b"" if self.dtype.kind == "S" else np.nan, values) if mask.any() else values
+        values = (values - np.uint64(2**63)).astype(np.int64) if self.dtype == np.uint64 else values.astype(self.dtype)
+        self.has_nulls |= mask.any()
+        self.has_null_value |= (values[~mask] == self.null).any()
+        if self.has_nulls and self.has_null_value:
+            if self.dtype.itemsize == 8:
+                raise unfit(self.name, "both blanks and the last 64-bit integer", "FITS")
+            self.dtype, self.has_null_value = np.dtype(np.int64), False
+        return np.where(mask, np.int64(self.null), values)
 
+    @property
+    def stored(self) -> np.dtype:
+        """The type in the file."""
+        return np.dtype(({"b1": "u1", "u8": ">i8"}.get(self.dtype.str[1:], self.dtype.newbyteorder(">")), self.shape))
 
-def write_fits(tables: Iterable[Table], file: IO[bytes]) -> None:
-    """Write the chunks of one table, with nulls, units, UCDs and descriptions that astropy and TOPCAT both read."""
-    chunks = map(flattened, tables)
-    first = next(chunks)
-    if len(first.colnames) > _MAX_COLUMNS:
-        raise TableFileError(f"FITS holds at most {_MAX_COLUMNS} columns. Write .parquet or .vot")
-    template = first[:0]
-    fields = [_Field(column.info.name, column.shape[1:], _items(column).type) for column in first.itercols()]
-    rows = 0
-    with tempfile.TemporaryFile(dir=Path(file.name).parent) as spool:
-        n_chunks = 0
-        for table in itertools.chain([first], chunks):
-            items = [_items(column).cast(field.kind) for column, field in zip(table.itercols(), fields, strict=True)]
-            for field, array in zip(fields, items, strict=True):
-                field.note(array)
-            nested = [
-                pa.FixedSizeListArray.from_arrays(a, int(np.prod(f.shape))) for a, f in zip(items, fields, strict=True)
-            ]
-            batch = pa.record_batch(nested, names=table.colnames)
-            with pa.ipc.new_stream(spool, batch.schema) as stream:
-                stream.write(batch)
-            rows, n_chunks = rows + len(table), n_chunks + 1
-        record = np.dtype(
-            [(f.name, "u1" if f.dtype.kind == "b" else f.dtype.newbyteorder(">"), f.shape) for f in fields]
-        )
-        file.write(_headers(template, fields, rows))
-        spool.seek(0)
-        step = max(1, _BYTES_AT_A_TIME // record.itemsize)
-        for _ in range(n_chunks):
-            chunk = pa.ipc.open_stream(spool).read_all()
-            for part in chunk.to_batches(step):
-                data = np.empty(len(part), record)
-                for field in fields:
-                    data[field.name] = field.encoded(part[field.name].flatten()).reshape(len(part), *field.shape)
-                file.write(data.tobytes())
-    file.write(bytes(-rows * record.itemsize % BLOCK))
+    def cards(self) -> dict[str, str | int | None]:
+        """Return the keywords of the type."""
+        is_text = self.dtype.kind == "S"
+        shape = [self.dtype.itemsize] * is_text + list(self.shape[::-1])
+        return {
+            "TFORM": f"{np.prod(shape) if shape else ''}{'A' if is_text else _CODES[self.dtype.str[1:]]}",
+            "TDIM": f"({','.join(map(str, shape))})" if self.shape else None,
+            "TZERO": 2**63 if self.dtype == np.uint64 else None,
+            "TNULL": self.null if self.has_nulls and self.dtype.kind in "iu" else None,
+        }
 
 
-def _items(column: Any) -> Any:
-    """Return all of a column's values in one flat array, of a type that FITS has."""
-    array = to_array(column)
-    while pa.types.is_fixed_size_list(array.type):
-        array = array.flatten()
-    if array.type == pa.float16():
-        return array.cast(pa.float32())
-    is_number = pa.types.is_integer(array.type) or pa.types.is_floating(array.type) or pa.types.is_boolean(array.type)
-    return array if is_number else to_text(array)
+def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Table, base: FitsSource | None) -> None:
+    """Write the chunks, with nulls, units, UCDs and descriptions that astropy and TOPCAT both read."""
+    dropped = [*base.dropped, *(f"{name}.mask" for name in base.dropped)] if base else []
+    kept = [base.fields[name] for name in base.names if name not in dropped] if base and base.copied else []
+    spans = _merged([span for _, _, span in kept])
+    if len(kept) + len(header.colnames) > _MAX_COLUMNS:
+        raise TableFileError(f"FITS holds at most {_MAX_COLUMNS} columns. Write .parquet or .vot.")
+    with quiet():
+        cards = _cards(header, base, [k for k, _, _ in kept], dropped)
+        _write_leading_hdus(file, header, base)
+    fields, start, rows, written = [_Field(column) for column in header.itercols()], file.tell(), 0, []
+
+    def finished_header() -> bytes:
+        with quiet():
+            for k, field in enumerate(fields, len(kept) + 1):
+                cards.update({f"{key}{k}": value for key, value in field.cards().items() if value is not None})
+            cards.update(NAXIS1=record.itemsize, NAXIS2=rows, TFIELDS=len(kept) + len(fields))
+            if base and "THEAP" in cards:
+                cards["THEAP"] = base.cards["THEAP"] + rows * (record.itemsize - base.cards["NAXIS1"])
+            return bytes(cards.tostring().encode())
+
+    for part, table in chunks:
+        columns = [part[1][:, span].view(f"V{span.stop - span.start}")[:, 0] for span in spans]
+        columns += [field.encode(table[field.name]) for field in fields]
+        types = [column.dtype for column in columns[: len(spans)]] + [field.stored for field in fields]
+        record = np.dtype([("", dtype) for dtype in types])
+        data = np.empty(len(table), record)
+        for key, column in zip(record.names or (), columns, strict=True):
+            data[key] = column
+        if not written:
+            file.write(finished_header())
+        nulls = {f"f{k}": field.null for k, field in enumerate(fields, len(spans)) if field.cards()["TNULL"]}
+        written.append((file.tell(), len(data), record, nulls))
+        rows += file.write(data.view(np.uint8)) // record.itemsize
+
+    text = finished_header()
+    at = end = start + len(text) + rows * record.itemsize
+    for offset, count, old_record, old_nulls in reversed(written):  # from the end, since rows only move that way
+        at -= count * record.itemsize
+        if (offset, old_record) != (at, record):
+            file.seek(offset)
+            old = np.frombuffer(file.read(count * old_record.itemsize), old_record)
+            data = old.astype(record)
+            for key, null in old_nulls.items():
+                data[key][old[key] == null] = nulls.get(key, np.nan)
+            file.seek(at)
+            file.write(data.view(np.uint8))
+    file.seek(start)
+    file.write(text)
+    file.seek(end)
+    if base:  # the heap, in which arrays of varying length are kept
+        _copy(base, file, base.place["datLoc"] + rows * base.cards["NAXIS1"], cards["PCOUNT"])
+    file.write(bytes(-file.tell() % _BLOCK))
+    if base:
+        _copy(base, file, base.place["datLoc"] + base.place["datSpan"], base.file.stat().st_size)
 
 
-def _ascii(value: Any) -> Any:
-    """Make a value fit for a header card."""
-    if isinstance(value, bool | int | np.integer) or (isinstance(value, float | np.floating) and np.isfinite(value)):
+def _merged(spans: list[slice]) -> list[slice]:
+    """Join the spans that touch, so that they are copied at once."""
+    merged: list[slice] = []
+    for span in spans:
+        start = merged.pop().start if merged and merged[-1].stop == span.start else span.start
+        merged.append(slice(start, span.stop))
+    return [span for span in merged if span.stop > span.start]
+
+
+def _copy(base: FitsSource, file: IO[bytes], start: int, size: int) -> None:
+    with base.file.open("rb") as original:
+        original.seek(start)
+        while block := original.read(min(size, 2**24)):
+            size -= file.write(block)
+
+
+def _write_leading_hdus(file: IO[bytes], header: Table, base: FitsSource | None) -> None:
+    copied_from = 0
+    if base is None:
+        file.write(fits.PrimaryHDU().header.tostring().encode())
+        return
+    if base.plus:  # TOPCAT can't read a FITS-plus file whose VOTable lacks a column
+        from .votable_out import extended
+
+        document = extended(base.plus, header, base.dropped).encode()
+        with fits.open(base.file) as hdus:
+            primary, copied_from = hdus[0].header, hdus[1].fileinfo()["hdrLoc"]
+        primary["NAXIS1"] = len(document)
+        file.write(primary.tostring().encode() + document + bytes(-len(document) % _BLOCK))
+    _copy(base, file, copied_from, base.place["hdrLoc"] - copied_from)
+
+
+def _printable(value: object) -> object:
+    """Make a value fit for a header card. Other letters are escaped as in JSON, which therefore stays valid."""
+    is_number = isinstance(value, int | float | np.integer | np.floating | np.bool_)
+    if value is None or (is_number and abs(value) < np.inf):  # type: ignore[arg-type]
         return value
     text = value if isinstance(value, str) else json.dumps(value, default=str)
-    return "".join(c if " " <= c <= "~" else c.encode("unicode_escape").decode() for c in text)
+    return re.sub(r"[^ -~]", lambda letter: json.dumps(letter[0].replace("\x7f", "?"))[1:-1], text)
 
 
-def _headers(template: Table, fields: list[_Field], rows: int) -> bytes:
-    empty = Table()
-    for field, column in zip(fields, template.itercols(), strict=True):
-        empty[_ascii(field.name)] = Column(
-            np.empty((0, *field.shape), field.dtype), description=column.info.description, meta=column.info.meta
-        )
-    meta = {
-        kept.get("name", ""): kept.get("value", "")
-        for kept in template.meta.get(ELEMENTS, [])
-        if kept["tag"] == "PARAM"
-    }
-    for key, value in (meta | dict(template.meta)).items():
-        if key != ELEMENTS and key:
-            is_lines = str(key).upper() in ("COMMENTS", "HISTORY") and isinstance(value, list)
-            name = _ascii(str(key)).replace("=", "-")[:60]
-            empty.meta[name] = [_ascii(str(line)) for line in value] if is_lines else _ascii(value)
-    image = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        empty.write(image, format="fits")
-        with fits.open(io.BytesIO(image.getvalue())) as hdus:
-            primary, header = hdus[0].header, hdus[1].header
-        header["NAXIS2"] = rows
-        for k, (field, column) in enumerate(zip(fields, template.itercols(), strict=True), 1):
-            unit, ucd = column.info.unit, (column.info.meta or {}).get("ucd")
-            cards = {
-                "TUNIT": unit is not None and unit_text(unit, "fits"),
-                "TUCD": ucd,
-                "TCOMM": column.info.description,
-            }
-            header.update({f"{key}{k}": _ascii(value) for key, value in cards.items() if value})
-            if field.has_nulls and field.dtype.kind in "iu":
-                header[f"TNULL{k}"] = field.null - header.get(f"TZERO{k}", 0)
-        return bytes((primary.tostring() + header.tostring()).encode())
+def _cards(header: Table, base: FitsSource | None, kept: list[int], dropped: list[str]) -> fits.Header:
+    """Return the header of the input, if any, with its columns `kept` and those of `header`, but for their types."""
+    cards, in_yaml = fits.BinTableHDU().header, False
+    numbers = {old: new for new, old in enumerate(kept, 1)}
+    for card in base.cards.copy().cards if base else ():
+        in_yaml |= card.value == YAML_START
+        if column_key := COLUMN_KEY.fullmatch(card.keyword):
+            if (number := numbers.get(int(column_key[2]))) is None:
+                continue
+            if number != int(column_key[2]):
+                card = fits.Card(f"{column_key[1]}{number}", card.value, card.comment)
+        if card.keyword in ("PCOUNT", "THEAP"):
+            cards[card.keyword] = card.value
+        elif not in_yaml and (card.keyword in ("", "CONTINUE", "LONGSTRN") or not LAYOUT_KEY.fullmatch(card.keyword)):
+            cards.append(card, useblanks=False, end=True)
+        in_yaml &= card.value != YAML_END
+
+    frames = set()
+    for k, column in enumerate(header.itercols(), len(kept) + 1):
+        if not re.fullmatch(r"[ -~]{1,68}", column.name):
+            raise unfit(column.name, "a long name or one beyond ASCII", "FITS", ".vot or .parquet")
+        about = {"TTYPE": column.name, "TUNIT": column.unit and unit_text(column.unit, "fits")}
+        about |= {"TCOMM": column.description, "TUCD": column.meta.get("ucd"), "TUTYP": column.meta.get("utype")}
+        if column.meta.get("frame", "galactic") != "galactic":
+            about |= {"RADE": column.meta["frame"].upper(), "EQUI": float(column.meta.get("equinox", "J0")[1:])}
+            frames.add((about["RADE"], about["EQUI"]))
+        cards.extend([(f"{key}{k}", _printable(value)) for key, value in about.items() if value], strip=False, end=True)
+
+    meta = {e.get("name", ""): e.get("value", "") for e in header.meta.get(ELEMENTS, []) if e["tag"] == "PARAM"}
+    if len(frames) == 1 and not unframed_positions(header):
+        meta |= {key: value for key, value in zip(("RADESYS", "EQUINOX"), frames.pop(), strict=True) if value}
+    for key, value in (dict(header.meta) | meta).items():
+        key = {"comments": "COMMENT", "name": "EXTNAME"}.get(key, re.sub(r"[^ -<>-~]", "-", str(key))[:50].strip())
+        if key.upper() in ("COMMENT", "HISTORY"):
+            for line in value if isinstance(value, list) else [value]:
+                cards.append((key.upper(), _printable(str(line))), end=True)
+        elif key != ELEMENTS and not LAYOUT_KEY.fullmatch(key.upper()) and not COLUMN_KEY.fullmatch(key.upper()):
+            cards[key if re.fullmatch(r"[\w-]{1,8}", key) else f"HIERARCH {key}"] = _printable(value)
+    # astropy looks for descriptions only in a YAML header, whose lines it cuts at 70 letters.
+    described = header[[c.name for c in header.itercols() if c.description or c.meta]]
+    if not described.colnames and not (base and base.yaml):
+        return cards
+    lines = make_yaml(described, {}, base.yaml if base else {}, dropped).splitlines()
+    pieces = [line[k : k + 70] + "\\" * (k + 70 < len(line)) for line in lines for k in range(0, len(line) or 1, 70)]
+    for line in [YAML_START, *pieces, YAML_END]:
+        cards.append(("COMMENT", line), end=True)
+    return cards

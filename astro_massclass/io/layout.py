@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import itertools
@@ -15,7 +16,7 @@ from .limits import MAX_COLUMNS, MAX_LINE_BYTES
 
 _SAMPLE_LINES, _HEAD_BYTES = 200, 4 * MAX_LINE_BYTES
 _TABLE_MARK = re.compile(rb"^#Table(\d+\s*|\t.*)$", re.MULTILINE)
-_NUMBER = re.compile(r"'?[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?'?")
+_NUMBER = re.compile(r"'?[+-]?(\d+(:\d+)*[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?'?")
 _COMMON_UNIT = re.compile(r"[\[(]?((ab|vega)? ?mag|mag\(ab\)|deg|mas|[munµ]?jy|nanomaggies)[\])]?", re.IGNORECASE)
 
 
@@ -31,6 +32,10 @@ class Layout:
     comments: list[str]
     start: int
     end: int
+    #: Judged from the length of the first lines.
+    rows: int
+    #: Whether the first rows all begin with ``#``, which then belongs to an id and marks no comment.
+    numbered: bool
 
 
 def split(line: str, delimiter: str, quote: str = '"') -> list[str]:
@@ -68,10 +73,12 @@ def _layout(file: IO[bytes], start: int, end: int) -> Layout:
     raw, whole = file.read(min(end - start, _HEAD_BYTES)).splitlines(keepends=True), end - start <= _HEAD_BYTES
     if any(len(line) > MAX_LINE_BYTES for line in raw):
         raise TableFileError(f"it has a line longer than the limit of {MAX_LINE_BYTES:,} bytes")
-    lines = [line.decode("utf-8-sig").rstrip("\r\n") for line in (raw if whole else raw[:-1])]
-    body = [k for k, line in enumerate(lines) if line.strip() and not line.lstrip().startswith("#")][:_SAMPLE_LINES]
+    raw = raw if whole else raw[:-1]
+    filled = (k for k, line in enumerate(raw) if line.removeprefix(codecs.BOM_UTF8).strip()[:1] not in b"#")
+    body = list(itertools.islice(filled, _SAMPLE_LINES))
     if not body:
         raise TableFileError("it holds no table")
+    lines = [line.decode("utf-8-sig").rstrip("\r\n") for line in raw[: body[-1] + 2]]
     delimiter, width = _delimiter([lines[k] for k in body])
     if width > MAX_COLUMNS:
         raise TableFileError(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
@@ -79,7 +86,7 @@ def _layout(file: IO[bytes], start: int, end: int) -> Layout:
     header, names = _header(lines, rows, delimiter, width)
 
     below = [k for k in rows if k > header][:2]
-    rule = next((k for k in below if all(re.fullmatch(r"[-=]+", c) for c in rows[k]) and "---" in lines[k]), None)
+    rule = next((k for k in below if all(re.fullmatch(r"[-=:]*", c) for c in rows[k]) and "---" in lines[k]), None)
     units, last = [""] * width, rule or header
     if below and below[0] != rule and not _numeric(rows[below[0]]):
         stated = ["" if cell == "-" else cell.strip("[]") for cell in rows[below[0]]]
@@ -90,7 +97,9 @@ def _layout(file: IO[bytes], start: int, end: int) -> Layout:
     comments = [text for line in lines[:header] if (text := line.strip(f"# \t{delimiter}"))]
     names = [name[1:-1] if re.fullmatch(r"'.+'", name) else name for name in names]
     name = next((text[5:].strip() for text in reversed(comments) if text.startswith("Name:")), "")
-    return Layout(name, delimiter, quote, names, units, comments, start + sum(map(len, raw[: last + 1])), end)
+    start += sum(map(len, raw[: last + 1]))
+    count = (len(raw) - last - 1) * (end - start) // max(sum(map(len, raw[last + 1 :])), 1)
+    return Layout(name, delimiter, quote, names, units, comments, start, end, count, numbered=not first)
 
 
 def _delimiter(lines: list[str]) -> tuple[str, int]:
@@ -111,11 +120,13 @@ def _numeric(cells: list[str]) -> int:
 
 
 def _header(lines: list[str], rows: dict[int, list[str]], delimiter: str, width: int) -> tuple[int, list[str]]:
-    """Return the place and cells of the header: the fullest line above the numbers, or else a comment."""
+    """Return the place and cells of the header: the first full line above the numbers, or else a comment."""
     filled = {k: sum(map(bool, cells)) for k, cells in rows.items()}
     data = next((k for k, cells in rows.items() if 2 * _numeric(cells) > filled[k] > 2), None)
     above = [k for k in rows if filled[k] and (data is None or k < data)]
-    header = max(above, key=lambda k: filled[k] - 2 * _numeric(rows[k]) * (k != above[0]), default=None)
+    # A title fills few cells. A header may leave a few empty, above all the first, as pandas does for its index.
+    score = {k: filled[k] + (not rows[k][0]) - 2 * _numeric(rows[k]) * (k != above[0]) for k in above}
+    header = next((k for k in above if score[k] > 0.75 * max(score.values())), None)
     if header is None or _numeric(rows[header]):
         for k in range(min(rows) - 1, -1, -1):
             cells = split(lines[k].lstrip("# \t"), delimiter)

@@ -1,89 +1,96 @@
-"""Parquet files, a chunk at a time, with units and descriptions kept the way astropy keeps them."""
+"""Parquet files, in chunks, with units and descriptions kept the way astropy keeps them."""
 
 from __future__ import annotations
 
-import functools
-import itertools
+import base64
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from astropy import units as u
-from astropy.table import Column, MaskedColumn, Table, meta
+from astropy.table import Table
 
-from .arrow import flattened, rebatched, to_array, to_column
+from .arrow import converting, to_array, to_values
 from .limits import chunk_rows
-from .source import Source
+from .metadata import apply_yaml, make_yaml
+from .source import Source, as_column, unique_names
 
-_HEADER = b"table_meta_yaml"
-
-
-def read_parquet(path: Path) -> Source:
-    """Open a Parquet file."""
-    schema = pq.read_schema(path)
-    stored = (schema.metadata or {}).get(_HEADER)
-    header = meta.get_header_from_yaml(stored.decode().split("\n")) if stored else {}
-
-    shapes = {
-        about["name"]: json.loads(shape[0])
-        for about in header.get("datatype", [])
-        if (shape := re.search(r"\[[\d,]+\]", about.get("subtype", "")))
-    }
-
-    def column(part: Any, name: str) -> Column:
-        kind = part[name].type
-        if name in shapes:  # Parquet itself has only lists of any length
-            while pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
-                kind = kind.value_type
-            kind = functools.reduce(pa.list_, reversed(shapes[name]), kind)
-        return to_column(part[name].cast(kind), name)
-
-    def chunks() -> Iterator[Table]:
-        rows = chunk_rows(len(schema))
-        with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
-            for part in rebatched(file.iter_batches(rows, use_threads=False), schema, rows):
-                yield _described(Table([column(part, name) for name in schema.names], copy=False), header)
-
-    return Source("", pq.read_metadata(path).num_rows, chunks)
+_YAML = b"table_meta_yaml"
 
 
-def _described(table: Table, header: dict[str, Any]) -> Table:
-    table.meta.update(header.get("meta", {}))
-    table.meta.pop("__serialized_columns__", None)
-    for about in header.get("datatype", []):
-        if (name := about["name"]) in table.colnames:
-            if f"{name}.mask" in table.colnames:  # how astropy stores a mask
-                table[name] = MaskedColumn(table[name], mask=table[f"{name}.mask"])
-                del table[f"{name}.mask"]
-            column = table[name]
-            column.description, column.meta = about.get("description"), dict(about.get("meta", {}))
-            column.unit = u.Unit(about["unit"], parse_strict="silent") if "unit" in about else None
-    return table
+class ParquetSource(Source[pa.RecordBatch]):
+    """A Parquet file."""
+
+    format, name = "parquet", ""
+
+    def __init__(self, path: Path) -> None:
+        with pq.ParquetFile(path) as file:
+            self.file, self.schema, self.rows = path, file.schema_arrow, file.metadata.num_rows
+        self.names, self.notes = unique_names(self.schema.names), self.schema.metadata or {}
+        self.nothing = pa.record_batch([pa.nulls(0, field.type) for field in self.schema], schema=self.schema)
+        # astropy keeps the mask of a column "x" in a column "x.mask".
+        self.copied = [n for n in self.names if not n.endswith(".mask") or n.removesuffix(".mask") not in self.names]
+        self.shapes: dict[str, list[int]] = {}
+        self.header = Table({name: as_column(self.values(self.nothing, name)) for name in self.copied})
+        self.yaml = apply_yaml(self.header, self.notes.get(_YAML, b"").decode().splitlines())
+        for about in self.yaml.get("datatype", []):
+            if shape := re.search(r"\[[\d,]+\]", about.get("subtype", "")):
+                self.shapes[about["name"]] = json.loads(shape[0])
+
+    def parts(self) -> Iterator[pa.RecordBatch]:
+        """Yield record batches."""
+        with pq.ParquetFile(self.file, pre_buffer=False, buffer_size=2**20) as file:
+            yield from (
+                file.iter_batches(chunk_rows(len(self.names)), use_threads=False) if self.rows else [self.nothing]
+            )
+
+    def values(self, part: pa.RecordBatch, name: str) -> np.ndarray:
+        """Convert one column."""
+        array = part.column(self.names.index(name))
+        if name in self.shapes:
+            values = to_values(pc.list_flatten(array, recursive=True)).reshape(len(array), *self.shapes[name])
+        else:  # astropy stores bytes that are text as binary
+            values = to_values(array.cast(pa.string()) if f"table::len::{name}".encode() in self.notes else array)
+        if f"{name}.mask" in self.names:
+            return np.ma.array(values, mask=self.values(part, f"{name}.mask"))
+        return values
 
 
-def write_parquet(tables: Iterable[Table], file: IO[bytes]) -> None:
-    """Write the chunks of one table, a row group for each."""
-    chunks = map(flattened, tables)
-    first = next(chunks)
-    schema = pa.schema([(column.info.name, to_array(column).type) for column in first.itercols()])
-    template = Table(first[:0])
-    for field in schema:
-        if pa.types.is_string(field.type):
-            template[field.name] = template[field.name].astype(str)
-    widths = {field.name: 1 for field in schema if pa.types.is_string(field.type)}
-    header = {_HEADER: "\n".join(meta.get_yaml_from_table(template))}
-    with pq.ParquetWriter(file, schema.with_metadata(header), store_schema=False) as writer:
-        for table in itertools.chain([first], chunks):
-            part = pa.table([to_array(column) for column in table.itercols()], schema=schema)
-            widths = {
-                name: max(width, pc.max(pc.utf8_length(part[name])).as_py() or 0) for name, width in widths.items()
-            }
-            writer.write_table(part)
-        writer.add_key_value_metadata(
-            header | {f"table::len::{name}".encode(): str(width) for name, width in widths.items()}
-        )
+def write_parquet(
+    chunks: Iterable[tuple[pa.RecordBatch, Table]], file: IO[bytes], header: Table, base: ParquetSource | None
+) -> None:
+    """Write a row group for each chunk."""
+    dropped = [*base.dropped, *(f"{name}.mask" for name in base.dropped)] if base else []
+    kept = [k for k, name in enumerate(base.names) if name not in dropped] if base else []
+    fields = [base.schema.field(k) for k in kept] if base else []
+    widths: dict[str, int] = {}
+    with ExitStack() as stack:
+        writer = None
+        for part, table in chunks:
+            arrays = [part.column(k) for k in kept]
+            for place, name in enumerate(header.colnames, len(kept)):
+                with converting(name, "Parquet"):
+                    array = to_array(table[name])
+                    fields += [] if writer else [pa.field(name, array.type)]
+                    arrays.append(array.cast(fields[place].type))
+                if pa.types.is_string(array.type):
+                    widths[name] = max(widths.get(name, 1), pc.max(pc.binary_length(array)).as_py() or 0)
+            if writer is None:
+                # Measured values seldom repeat, and searching them for repeats takes most of the time.
+                repeating = [field.name for field in fields if not pa.types.is_floating(field.type)]
+                writer = pq.ParquetWriter(file, pa.schema(fields), use_dictionary=repeating, store_schema=False)
+                stack.enter_context(writer)
+            writer.write_table(pa.table(arrays, schema=writer.schema))
+        notes = dict(base.notes) if base else {}
+        notes[_YAML] = make_yaml(header, header.meta, base.yaml if base else {}, dropped)
+        notes |= {f"table::len::{name}".encode(): str(width) for name, width in widths.items()}
+        # The Arrow schema is stored here, not by the writer, since only now are the widths of the texts known.
+        notes[b"ARROW:schema"] = base64.b64encode(pa.schema(fields, notes).serialize())
+        if writer:
+            writer.add_key_value_metadata(notes)

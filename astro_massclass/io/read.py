@@ -5,24 +5,28 @@ from __future__ import annotations
 import gzip
 import re
 import tempfile
-import warnings
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
-from astropy.io.registry import IORegistryError
-from astropy.table import MaskedColumn, Table, vstack
+from astropy.table import Table, vstack
 
 from ..errors import TableFileError, listed
 from ..hints import PathLike
 from .limits import MAX_COLUMNS, MAX_INFLATION, MAX_LINE_BYTES, MAX_WHOLE_BYTES
-from .source import Source
-from .values import booleans, texts
+from .source import Source, blaming, quiet
+
+# How the formats that are read whole begin. IPAC's second line of bars names types, unlike that of a fixed-width table.
+_SIGNATURES = {
+    "votable": rb"\A<[?!a-zA-Z]",
+    "ecsv": rb"\A# %ECSV",
+    "mrt": rb"^Byte-by-byte Description",
+    "latex": rb"^\s*\\begin\{(tabular|deluxetable)",
+    "ipac": rb"\A(\\.*\n|[ \t\r]*\n)*\|.*\|\s*?\n(\|([ -]*(?i:[cdfilr][a-z]*)[ -]*\|)+\s*$| |\Z)",
+}
 
 
-def read_file(path: PathLike, table: int | str | None = None, wanted: Callable[[Table], bool] = bool) -> Table:
+def read_file(path: PathLike, table: int | str | None = None, wanted: Callable[[Table], bool] | None = None) -> Table:
     """Read one table of a file, which is chosen as in `open_table`."""
     with open_table(path, table, wanted) as source:
         return whole(source)
@@ -30,8 +34,7 @@ def read_file(path: PathLike, table: int | str | None = None, wanted: Callable[[
 
 def whole(source: Source) -> Table:
     """Join all the chunks of a table."""
-    chunks = list(source.chunks())
-    return stacked(chunks)
+    return stacked(list(source.chunks()))
 
 
 def stacked(chunks: list[Table]) -> Table:
@@ -42,53 +45,44 @@ def stacked(chunks: list[Table]) -> Table:
         if any(chunk[name].info.dtype == object for chunk in chunks):
             for chunk in chunks:
                 chunk[name] = chunk[name].astype(object)
-    table = vstack(chunks, join_type="exact", metadata_conflicts="silent")
+    with quiet():
+        table = vstack(chunks, join_type="exact", metadata_conflicts="silent")
     table.meta = chunks[0].meta
     return table
 
 
 @contextmanager
 def open_table(
-    path: PathLike, table: int | str | None = None, wanted: Callable[[Table], bool] = bool
+    path: PathLike, table: int | str | None = None, wanted: Callable[[Table], bool] | None = None
 ) -> Iterator[Source]:
-    """Open one table of a file, to be read in chunks: `table` by name or number, or else the one that is `wanted`."""
+    """Open one table of a file: `table`, by name or number, or else the one whose header is `wanted`."""
     with open_tables(path) as sources:
-        yield _chosen(sources, table, wanted, Path(path))
+        if table is not None:
+            picked = [s for k, s in enumerate(sources, 1) if str(table).lower() in (str(k), s.name.lower())]
+        else:
+            picked = [source for source in sources if len(sources) == 1 or (wanted and wanted(source.header))]
+        if len(picked) != 1:
+            names = listed(f"{k} ({s.name or 'no name'}, {s.rows} rows)" for k, s in enumerate(sources, 1))
+            raise TableFileError(f"'{path}' holds these tables: {names}. Choose one with table= or --table NUMBER.")
+        yield picked[0]
 
 
 @contextmanager
 def open_tables(path: PathLike) -> Iterator[list[Source]]:
     """Open every table of a file."""
     path = Path(path).expanduser()
-
-    def guarded(source: Source) -> Source:
-        def chunks() -> Iterator[Table]:
-            with _blaming(path):
-                for chunk in source.chunks():
-                    if len(chunk.colnames) > MAX_COLUMNS:
-                        raise TableFileError(f"it has more than the limit of {MAX_COLUMNS:,} columns")
-                    yield chunk
-
-        return replace(source, chunks=chunks)
-
     with ExitStack() as stack:
-        with _blaming(path):
-            sources = _sources(_unpacked(path, stack), path)
+        with blaming(path):
+            unpacked = _unpacked(path, stack)
+            with quiet():
+                sources = [source for source in _sources(unpacked, path) if source.header.colnames]
             if not sources:
                 raise TableFileError("it holds no table")
-        yield [guarded(source) for source in sources]
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    """Turn whatever a parser raises over a bad file into one message that names the file."""
-    try:
-        yield
-    except (OSError, ValueError, SyntaxError, EOFError, LookupError, TypeError, zlib.error, IORegistryError) as error:
-        cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:500].rstrip(".")
-        if isinstance(error, UnicodeDecodeError) or "invalid UTF8" in cause:
-            cause = "it is neither a known table format nor UTF-8 text. Save it as FITS, VOTable or UTF-8 CSV"
-        raise TableFileError(f"Can't read '{path}': {cause}.") from error
+            for source in sources:
+                source.path = path
+                if len(source.header.colnames) > MAX_COLUMNS:
+                    raise TableFileError(f"it has more than the limit of {MAX_COLUMNS:,} columns")
+        yield sources
 
 
 def _unpacked(path: Path, stack: ExitStack) -> Path:
@@ -107,69 +101,33 @@ def _unpacked(path: Path, stack: ExitStack) -> Path:
     return copy
 
 
-def _sources(path: Path, original: Path) -> list[Source]:
+def _sources(path: Path, original: Path) -> Sequence[Source]:
     with path.open("rb") as file:
-        head = file.read(2**16).removeprefix(b"\xef\xbb\xbf").lstrip()
+        head = file.read(2**20).removeprefix(b"\xef\xbb\xbf").lstrip()
     if head.startswith(b"SIMPLE  ="):
         from .fits import read_fits
 
         return read_fits(path)
     if head.startswith(b"PAR1"):
-        from .parquet import read_parquet
+        from .parquet import ParquetSource
 
-        return [read_parquet(path)]
+        return [ParquetSource(path)]
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise TableFileError("it is a spreadsheet or a zip archive. Save the table as CSV")
-    is_xml = re.match(rb"<[?!a-zA-Z]", head)
-    options = None if is_xml else _astropy_format(head, path, original)
-    if not is_xml and options is None:
+    head = head if head.startswith(b"\\") else head[: 2**16]  # only IPAC's keywords can be longer
+    format = next((name for name, start in _SIGNATURES.items() if re.search(start, head, re.MULTILINE)), None)
+    readme, mention = original.with_name("ReadMe"), rb"Description of file:.*\b" + re.escape(path.name.encode())
+    has_readme = format is None and readme.is_file() and re.search(mention, readme.read_bytes())
+    if format is None and not has_readme:
         from .text import read_text
 
         return read_text(path)
     if path.stat().st_size > MAX_WHOLE_BYTES:
         raise TableFileError(f"this format is read whole, up to {MAX_WHOLE_BYTES >> 30} GiB. Use FITS, Parquet or CSV")
-    if options is None:
-        from .votable import read_votables
+    if format == "votable":
+        from .votable import open_votables
 
-        return [Source.of(table) for table in read_votables(path.read_bytes())]
-    with warnings.catch_warnings(action="ignore"):
-        table = Table.read(path, encoding="utf-8-sig", guess=False, **options)
-    if options["format"] == "ascii.ipac":
-        _restore_booleans(table)
-    return [Source.of(table)]
+        return open_votables(path.read_bytes())
+    from .ascii import AstropySource
 
-
-def _restore_booleans(table: Table) -> None:
-    """IPAC has none, so they are written as words."""
-    for name in table.colnames:
-        words = set(texts(table[name])) - {""} if table[name].dtype.kind == "U" else set()
-        if words and words <= {"True", "False"}:
-            table.replace_column(name, MaskedColumn(booleans(table[name])))
-
-
-def _astropy_format(head: bytes, path: Path, original: Path) -> dict[str, str] | None:
-    if head.startswith(b"# %ECSV"):
-        return {"format": "ascii.ecsv"}
-    if re.search(rb"^Byte-by-byte Description", head, re.MULTILINE):
-        return {"format": "ascii.cds"}
-    if re.match(rb"(\\.*\n|\s*\n)*\|.*\|\s*\n(\|| |$)", head):
-        return {"format": "ascii.ipac"}
-    readme = original.with_name("ReadMe")
-    if readme.is_file() and re.search(
-        rb"Description of file:.*\b" + re.escape(path.name.encode()), readme.read_bytes()
-    ):
-        return {"format": "ascii.cds", "readme": str(readme)}
-    return None
-
-
-def _chosen(sources: list[Source], table: int | str | None, wanted: Callable[[Table], bool], path: Path) -> Source:
-    if table is not None:
-        picked = [s for k, s in enumerate(sources, 1) if str(table).lower() in (str(k), s.name.lower())]
-    elif len(sources) > 1:
-        picked = [source for source in sources if wanted(next(source.chunks()))]
-    else:
-        picked = sources
-    if len(picked) != 1:
-        names = listed(f"{k} ({source.name or 'no name'}, {source.rows} rows)" for k, source in enumerate(sources, 1))
-        raise TableFileError(f"'{path}' holds these tables: {names}. Choose one with table= or --table NUMBER.")
-    return picked[0]
+    return [AstropySource(path, format or "mrt", readme if has_readme else None)]

@@ -1,103 +1,218 @@
 """CSV, TSV and space-separated tables.
 
-A file is read twice: once to settle each column's type from all of its cells, and once to convert.
-So a chunk's types never depend on where it was cut, and ids such as ``007`` stay as typed.
+A column's type is settled from all of its cells, in a pass of its own. So it never depends on where a chunk was cut,
+and ids such as ``007`` stay as typed. Cells that are only copied need no type, and no such pass.
 """
 
 from __future__ import annotations
 
+import functools
 import io
 import itertools
+import mmap
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from astropy import units as u
+from astropy import log
 from astropy.table import Table
 
 from ..errors import TableFileError
-from .arrow import flattened, joined, nulled, rebatched, to_array, to_column, to_text
+from .arrow import content, converting, joined, numbers_or_text, stripped, text, to_array, to_text, to_values
 from .layout import Layout, find_layouts, split
 from .limits import BLOCK_ROWS, MAX_LINE_BYTES, chunk_rows
-from .source import Source, unique_names
-from .values import BLANKS, texts
+from .metadata import apply_note, parse_unit
+from .source import Source, as_column, unique_names
 
-_BLANKS = sorted({form for word in BLANKS for form in (word, word.upper(), word.title())} | {"NaN"})
-
-# What every filled cell of a column must look like for each type, narrowest type first. Integers
-# with leading zeros, or too long for the type, are ids: they fit no number and stay text.
-_DECIMAL = r"^[+-]?(0|[1-9]\d{0,14}|(\d+\.\d*|\.\d+)([eE][+-]?\d+)?|\d+[eE][+-]\d+|(?i:inf(inity)?))$"
+# What every filled cell of a column must look like for each type, narrowest type first. Integers with leading zeros
+# or too long for the type, and decimals that are padded further than an angle (004244.30), are ids: they stay text.
+_DECIMAL = r"[+-]?(0|[1-9]\d{0,14}|(\d{0,3}\.\d+|([1-9]\d*|0)\.\d*)([eE][+-]?\d+)?|\d+[eE][+-]\d+|(?i:inf(inity)?))"
 _TYPES = {
-    "int": r"^(0|-?([1-9]\d{0,17}|[1-8]\d{18}|9[01]\d{17}))$",
-    "float": _DECIMAL,
+    "int64": r"0|-?([1-9]\d{0,17}|[1-8]\d{18}|9[01]\d{17})",
+    "float64": _DECIMAL,
     "decimal comma": _DECIMAL.replace(r"\.", ","),
-    "bool": r"^(?i:true|false)$",
+    "bool": r"(?i:true|false)",
 }
-
 # In a column with such a name, 12.1 and 12.10 differ.
-_ID = re.compile(r"(.*[_ ])?(id|name)|star|object", re.IGNORECASE)
-_VIZIER_COLUMN = re.compile(r"Column\t(?P<name>[^\t]+)\t\(.*?\)\t?(?P<text>.*?)(\[ucd=(?P<ucd>[^]]*)\].*)?")
-_UNIT_OF = "mc_unit_"
-
+_ID = re.compile(
+    r"(?i:(.*[_ .-]|obj|src|source|star|spec|target)?(id|name|desig(nation)?)|star|object|source)|.*[a-z]I[Dd]"
+)
+_VIZIER_COLUMN = re.compile(r"Column\t([^\t]+)\t\((.).*?\)\t?(.*?)\s*(?:\[ucd=([^]]*)\].*)?")
 # Text that a spreadsheet would run as a formula is written behind an apostrophe, which reading removes.
-_FORMULA = r"('*(?:[=@\t\r]|[+-]\s*[A-Za-z(]|[+-].*[(|!]))"
+_FORMULA = r"(?:[=@\t\r]|[+-]\s*[A-Za-z(]|[+-].*[(|!])"
 
 
-def read_text(path: Path) -> list[Source]:
+def read_text(path: Path) -> list[TextSource]:
     """Open the tables of a text file."""
     with path.open("rb") as file:
-        return [_source(path, layout) for layout in find_layouts(file)]
+        return [TextSource(path, layout) for layout in find_layouts(file)]
 
 
-def _source(path: Path, layout: Layout) -> Source:
-    names = unique_names(layout.names)
-    possible = {name: ["int"] if _ID.fullmatch(name) else list(_TYPES) for name in names}
-    filled, rows = set(), 0
-    for batch in _batches(path, layout, names):
-        rows += len(batch)
+def column_types(batches: Iterable[pa.RecordBatch], names: list[str]) -> dict[str, str]:
+    """Return the narrowest type that all the cells of each column fit: a key of `_TYPES`, "text" or "blank"."""
+    possible = {name: ["blank", "int64"] if _ID.fullmatch(name) else ["blank", *_TYPES] for name in names}
+    for batch in batches:
         for name in names:
-            cells = _without_blanks(batch[name]).drop_null() if possible[name] else ()
-            if len(cells):
-                filled.add(name)
-                possible[name] = _narrowed(possible[name], cells)
-    kinds = {
-        name: "float" if name not in filled else next(iter(possible[name]), "text")
-        for name, typed in zip(names, layout.names, strict=True)
-        if typed or name in filled
-    }
-    if any(kinds[name] == "float" for name in filled):  # beside decimal points, "1,10" is a list
-        kinds = {name: "text" if kind == "decimal comma" else kind for name, kind in kinds.items()}
-    stated = {name: _UNIT_OF + name for name in kinds if _UNIT_OF + name in kinds}
-
-    def chunks() -> Iterator[Table]:
-        schema = pa.schema([(name, pa.string()) for name in names])
-        for cells in rebatched(_batches(path, layout, names), schema, chunk_rows(len(names))):
-            table = Table([to_column(_convert(cells[name], kind), name) for name, kind in kinds.items()], copy=False)
-            units = dict(zip(names, layout.units, strict=True))
-            units |= {name: texts(table[holder][:1]).item() for name, holder in stated.items() if len(table)}
-            table.remove_columns(list(stated.values()))
-            for name, unit in units.items():
-                if unit and name in table.colnames:
-                    table[name].unit = u.Unit(unit, parse_strict="silent")
-            for comment in layout.comments:
-                if (about := _VIZIER_COLUMN.fullmatch(comment)) and about["name"] in table.colnames:
-                    table[about["name"]].description = about["text"].strip() or None
-                    table[about["name"]].meta.update({"ucd": about["ucd"]} if about["ucd"] else {})
-            if layout.comments:
-                table.meta["comments"] = list(layout.comments)
-            yield table
-
-    return Source(layout.name, rows, chunks)
+            if possible[name] and len(cells := stripped(batch[name]).drop_null()):
+                possible[name] = [kind for kind in possible[name] if _fit(cells[:1], kind) and _fit(cells, kind)]
+    kinds = {name: next(iter(possible[name]), "text") for name in names}
+    if "float64" in kinds.values():  # beside decimal points, "1,10" is a list
+        return {name: "text" if kind == "decimal comma" else kind for name, kind in kinds.items()}
+    return kinds
 
 
-def _refuse_swallowed_rows(cells: Any, name: str, layout: Layout) -> None:
+def _fit(cells: pa.Array, kind: str) -> bool:
+    return kind in _TYPES and not pc.match_substring_regex(cells, f"^(?:{_TYPES[kind]})$").false_count
+
+
+def parsed(cells: pa.Array, kind: str) -> np.ndarray:
+    """Convert cells to a type that `column_types` found."""
+    if kind == "text":
+        return to_values(pc.replace_substring_regex(stripped(cells, ("",)), f"^'('*{_FORMULA})", r"\1"))
+    if kind == "decimal comma":
+        cells = pc.replace_substring(cells, ",", ".")
+    values = to_values(numbers_or_text(cells, kind if kind in ("int64", "bool") else "float64"))
+    return np.ma.masked_where(np.isnan(values), values, copy=False)
+
+
+class TextSource(Source[pa.RecordBatch]):
+    """One table of a text file."""
+
+    format = "text"
+
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self.file, self.layout, self.name, self.rows = path, layout, layout.name, layout.rows
+        self.names, self.has_notes = unique_names(layout.names), bool(layout.comments or any(layout.units))
+        self.commented_rows = 0
+        first = next(self.parts(100))
+        self.first_types = column_types([first], self.names)
+        # A separator at the end of each line makes a column that has neither a name nor cells.
+        self.filled = [
+            name
+            for name, typed in zip(self.names, layout.names, strict=True)
+            if typed or self.first_types[name] != "blank" or self.types[name] != "blank"
+        ]
+        header = Table({name: as_column(parsed(first[name][:0], self.first_types[name])) for name in self.filled})
+        for name, unit in zip(self.names, layout.units, strict=True):
+            if unit and name in self.filled:
+                header[name].unit = parse_unit(unit)
+        self.stated_text = set()
+        for comment in layout.comments:
+            if (about := _VIZIER_COLUMN.fullmatch(comment)) and about[1] in self.filled:
+                self.stated_text |= {about[1]} if about[2] in "aA" else set()
+                header[about[1]].description = about[3] or None
+                header[about[1]].meta.update({"ucd": about[4]} if about[4] else {})
+        notes = {name: "".join(first[name][:1].drop_null().to_pylist()) for name in self.filled if name[:3] == "mc_"}
+        header.remove_columns([name for name, value in notes.items() if apply_note(header, name, value.strip())])
+        header.meta.update({key: v for key, v in (("comments", layout.comments), ("name", layout.name)) if v})
+        self.header, self.copied = header, [] if "decimal comma" in self.first_types.values() else header.colnames
+
+    @functools.cached_property
+    def types(self) -> dict[str, str]:
+        """The type of each column."""
+        return column_types(self.parts(), self.names)
+
+    def values(self, part: pa.RecordBatch, name: str) -> np.ndarray:
+        """Parse one column."""
+        return parsed(part[name], "text" if name in self.stated_text else self.types[name])
+
+    def quick_values(self, part: pa.RecordBatch, name: str) -> np.ndarray:
+        """Parse one column as the first rows' type, or as what else it fits."""
+        kind = self.first_types[name]
+        return to_values(numbers_or_text(part[name], *([kind] if kind in ("int64", "bool") else []), "float64"))
+
+    def parts(self, rows: int | None = None) -> Iterator[pa.RecordBatch]:
+        """Yield the cells as typed, without empty rows and comments."""
+        nothing = pa.record_batch([pa.nulls(0, pa.string())] * len(self.names), names=self.names)
+        held, rows, sent = [nothing], rows or chunk_rows(len(self.names)), False
+        with pa.OSFile(str(self.file)) as file:
+            stream = file.get_stream(self.layout.start, self.layout.end - self.layout.start)
+            split_rows = self._spaced if self.layout.delimiter == " " else self._separated
+            for batch in split_rows(stream) if self.layout.end > self.layout.start else ():
+                held.append(self._without_comments(self._without_empty_rows(batch)))
+                while sum(map(len, held)) >= rows:
+                    joint = pa.concat_batches(held)
+                    held, sent = [joint[rows:]], True
+                    yield joint[:rows]
+        if sum(map(len, held)) or not sent:
+            yield pa.concat_batches(held)
+
+    def _without_empty_rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        is_filled = np.zeros(len(batch), bool)
+        for name in self.names:
+            _refuse_swallowed_rows(batch[name], name, self.layout)
+            if not is_filled.all():
+                is_filled |= to_values(stripped(batch[name], ("",)).is_valid())
+        return batch if is_filled.all() else batch.filter(to_array(is_filled))
+
+    def _without_comments(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        if self.layout.numbered or b"#" not in content(batch.column(0)).to_pybytes():
+            return batch
+        cells = [cell or "" for cell in batch.column(0).to_pylist()]
+        keep = [not re.match(r"\s*#(?!N/A)", cell) or cell.partition('"')[0] in self._quoted_hashes for cell in cells]
+        if not all(keep) and not self.commented_rows:
+            log.warning(f"Rows that begin with #, such as {cells[keep.index(False)][:40]!r}, are left out as comments.")
+        self.commented_rows += keep.count(False)
+        self.has_notes |= not all(keep)
+        return batch.filter(to_array(np.array(keep)))
+
+    @functools.cached_property
+    def _quoted_hashes(self) -> set[str]:
+        """The first cells that begin with ``#`` inside quotes, and so mark no comment."""
+        with self.file.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return {cell.decode() for cell in re.findall(rb'[\r\n] *"(\s*#[^"]*)', data)}
+
+    def _ragged(self, line: str, cells: int) -> TableFileError:
+        return TableFileError(f"this line has {cells} cells where the header has {len(self.names)}: {line[:80]!r}")
+
+    def _separated(self, file: IO[bytes]) -> Iterator[pa.RecordBatch]:
+        error = TableFileError(f"it is not UTF-8 text throughout, or has a line of over {MAX_LINE_BYTES:,} bytes")
+
+        def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+            nonlocal error
+            self.has_notes |= (is_comment := row.text.lstrip().startswith("#"))
+            if is_comment or not row.text.strip(f" \t\x1a{self.layout.delimiter}"):
+                return "skip"
+            error = self._ragged(row.text, row.actual_columns)
+            return "error"
+
+        types = dict.fromkeys(self.names, pa.string())
+        try:
+            yield from pyarrow.csv.open_csv(
+                file,
+                pyarrow.csv.ReadOptions(column_names=self.names, block_size=2 * MAX_LINE_BYTES, use_threads=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.layout.delimiter,
+                    quote_char=self.layout.quote,
+                    newlines_in_values=True,
+                    invalid_row_handler=on_ragged,
+                ),
+                pyarrow.csv.ConvertOptions(column_types=types, strings_can_be_null=True, null_values=[""]),
+            )
+        except pa.ArrowInvalid:
+            raise error from None
+
+    def _spaced(self, file: IO[bytes]) -> Iterator[pa.RecordBatch]:
+        lines = filter(str.strip, io.TextIOWrapper(file, "utf-8"))
+        while block := list(itertools.islice(lines, BLOCK_ROWS)):
+            self.has_notes |= any(line.lstrip().startswith("#") for line in block)
+            rows = [(line, split(line, " ", self.layout.quote)) for line in block if line.lstrip()[0] != "#"]
+            for line, cells in rows:
+                if len(cells) != len(self.names):
+                    raise self._ragged(line.strip(), len(cells))
+            yield pa.record_batch(
+                {n: to_array([c[k] for _, c in rows]).cast("string") for k, n in enumerate(self.names)}
+            )
+
+
+def _refuse_swallowed_rows(cells: pa.Array, name: str, layout: Layout) -> None:
     """A ditto mark, or a quotation that isn't closed, makes one cell of the rows that follow it."""
-    if b"\n" not in bytes(cells.buffers()[2] or b""):  # far quicker than asking each cell
+    if b"\n" not in content(cells).to_pybytes():  # far quicker than asking each cell
         return
     for cell in cells.filter(pc.match_substring(cells, "\n")).to_pylist():
         parts = re.split(f"[\n{layout.delimiter}]", cell)
@@ -107,102 +222,43 @@ def _refuse_swallowed_rows(cells: Any, name: str, layout: Layout) -> None:
             )
 
 
-def _narrowed(kinds: list[str], cells: Any) -> list[str]:
-    """Keep the types that all of `cells` fit."""
-    return [
-        kind
-        for kind in kinds
-        if pc.match_substring_regex(cells[:1], _TYPES[kind])[0].as_py()
-        and pc.all(pc.match_substring_regex(cells, _TYPES[kind])).as_py()
-    ]
-
-
-def _without_blanks(cells: Any) -> Any:
-    return nulled(cells, pc.is_in(cells, pa.array(_BLANKS)))
-
-
-def _convert(cells: Any, kind: str) -> Any:
-    if kind == "text":
-        cells = pc.replace_substring_regex(cells, f"^'{_FORMULA}", r"\1")
-        return nulled(cells, pc.equal(cells, ""))
-    cells = _without_blanks(cells)
-    if kind == "decimal comma":
-        cells = pc.replace_substring(cells, ",", ".")
-    return cells.cast({"int": pa.int64(), "bool": pa.bool_()}.get(kind, pa.float64()))
-
-
-def _batches(path: Path, layout: Layout, names: list[str]) -> Iterator[Any]:
-    """Yield the rows as stripped text, without the empty ones."""
-    if layout.start == layout.end:
-        return
-    with pa.OSFile(str(path)) as file:
-        part = file.get_stream(layout.start, layout.end - layout.start)
-        for batch in (_spaced if layout.delimiter == " " else _separated)(part, layout, names):
-            for name, cells in zip(names, batch.columns, strict=True):
-                _refuse_swallowed_rows(cells, name, layout)
-            columns = [pc.utf8_trim_whitespace(column) for column in batch.columns]
-            longest = pc.max_element_wise(*map(pc.binary_length, columns))
-            yield pa.record_batch(columns, names=names).filter(pc.greater(longest, 0))
-
-
-def _ragged(line: str, cells: int, expected: int) -> TableFileError:
-    return TableFileError(f"this line has {cells} cells where the header has {expected}: {line[:80]!r}")
-
-
-def _separated(file: IO[bytes], layout: Layout, names: list[str]) -> Iterator[Any]:
-    ragged = []
-
-    def on_ragged(row: Any) -> str:
-        if row.text.lstrip().startswith("#") or not row.text.strip(f" \t\x1a{layout.delimiter}"):
-            return "skip"
-        ragged.append(_ragged(row.text, row.actual_columns, row.expected_columns))
-        return "error"
-
-    try:
-        yield from pyarrow.csv.open_csv(
-            file,
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2 * MAX_LINE_BYTES, use_threads=False),
-            pyarrow.csv.ParseOptions(
-                delimiter=layout.delimiter,
-                quote_char=layout.quote,
-                newlines_in_values=True,
-                invalid_row_handler=on_ragged,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
-        raise (ragged[0] if ragged else TableFileError(str(error))) from None
-
-
-def _spaced(file: IO[bytes], layout: Layout, names: list[str]) -> Iterator[Any]:
-    lines = (line for line in io.TextIOWrapper(file, "utf-8") if line.strip() and not line.lstrip().startswith("#"))
-    while block := list(itertools.islice(lines, BLOCK_ROWS)):
-        rows = [split(line, " ", layout.quote) for line in block]
-        for line, cells in zip(block, rows, strict=True):
-            if len(cells) != len(names):
-                raise _ragged(line.strip(), len(cells), len(names))
-        yield pa.record_batch([pa.array(column) for column in zip(*rows, strict=True)], names=names)
-
-
 def write_text(
-    tables: Iterable[Table], file: IO[bytes], delimiter: str, units_to_keep: Callable[[Table], dict]
+    chunks: Iterable[tuple[pa.RecordBatch, Table]],
+    file: IO[bytes],
+    header: Table,
+    base: TextSource | None,
+    delimiter: str,
+    notes: dict[str, str],
 ) -> None:
-    """Write a header line and the rows. A unit that the numbers can't do without gets a column of its own."""
-    for k, table in enumerate(map(flattened, tables)):
-        table = table.copy(copy_data=False)
-        for name, unit in units_to_keep(table).items():
-            table[_UNIT_OF + name] = np.full(len(table), str(unit))
-        if k == 0:
-            file.write(f"{delimiter.join(_cells(pa.array(table.colnames), delimiter).to_pylist())}\n".encode())
-        file.write(joined([_cells(to_array(column), delimiter) for column in table.itercols()], "", delimiter, "\n"))
+    """Write a header line and the rows. Each of the `notes` becomes a column with the same text in every row."""
+    kept = {}
+    if base and base.copied:
+        stale = [*base.dropped, *(f"mc_unit_{name}" for name in base.dropped), *notes, "mc_bands"]
+        kept = {
+            n: typed
+            for n, typed in zip(base.names, base.layout.names, strict=True)
+            if n in base.filled and n not in stale
+        }
+    names = _quoted(to_array([*kept.values(), *header.colnames, *notes]), delimiter)
+    file.write(f"{delimiter.join(names.to_pylist())}\n".encode())
+    end = "".join(delimiter + _quoted(to_array([note]), delimiter)[0].as_py() for note in notes.values()) + "\n"
+    for part, table in chunks:
+        cells = [_quoted(part[name], delimiter, as_typed=True) for name in kept]
+        for name in header.colnames:
+            with converting(name, "CSV"):
+                printed = to_text(array := to_array(table[name]))
+            if pa.types.is_boolean(array.type):
+                printed = pc.ascii_capitalize(printed)
+            cells.append(printed if pa.types.is_primitive(array.type) else _quoted(printed, delimiter))
+        file.write(joined(cells, "", delimiter, end))
 
 
-def _cells(array: Any, delimiter: str) -> Any:
-    cells = to_text(array)
-    if pa.types.is_boolean(array.type):
-        return pc.utf8_capitalize(cells)
-    if not pa.types.is_string(array.type):
+def _quoted(cells: pa.Array, delimiter: str, as_typed: bool = False) -> pa.Array:
+    """Guard formulas, and quote where needed. Cells `as_typed` may be guarded already, or be numbers such as -inf."""
+    if not content(cells).to_pybytes().translate(None, b"0123456789.+-e "):
         return cells
-    cells = pc.replace_substring_regex(cells, f"^{_FORMULA}", r"'\1")
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(cells, f"[\"\r\n{delimiter}]|^['#]"), quoted, cells)
+    cells, places = (encoded := cells.dictionary_encode()).dictionary, encoded.indices  # classes and flags repeat
+    guarded = pc.replace_substring_regex(cells, f"^({_FORMULA})" if as_typed else f"^('*{_FORMULA})", r"'\1")
+    cells = pc.if_else(pc.match_substring_regex(cells, "(?i)^[+-](inf(inity)?|nan)$"), cells, guarded)
+    quoted = pc.binary_join_element_wise(text('"'), pc.replace_substring(cells, '"', '""'), text('"'), text(""))
+    return pc.if_else(pc.match_substring_regex(cells, f"[\"\r\n{delimiter}]|^ *['#]"), quoted, cells).take(places)

@@ -14,6 +14,7 @@ from ..hints import Bools, Floats
 
 #: Text that stands for a missing number, in lower case.
 BLANKS = ("", "-", "--", "---", "...", "nan", "null", "none", "na", "n/a", "#n/a", "indef", "—", "–")
+BLANK_SPELLINGS = ("NaN", *sorted({form for word in BLANKS for form in (word, word.upper(), word.title())}))
 
 #: Numbers that stand for a missing value in any column.
 SENTINELS = (-999.0, -9999.0, -99999.0)

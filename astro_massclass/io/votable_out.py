@@ -2,123 +2,141 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import re
-import warnings
-from collections.abc import Iterable
-from typing import IO, Any
+from collections.abc import Iterable, Sequence
+from typing import IO
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from astropy import units as u
-from astropy.table import Table
+from astropy.table import Column, Table
 
-from .arrow import flattened, joined, to_array, to_text
+from .arrow import converting, joined, to_array, to_text
 from .limits import BLOCK_ROWS
-from .votable import ELEMENTS
+from .metadata import ELEMENTS, FRAMES, unit_text
+from .source import quiet, unfit
+from .votable import NUMBERS, VOTableSource
 
-_DATATYPES = {
-    "bool": "boolean",
-    "uint8": "unsignedByte",
-    "int8": "short",
-    "int16": "short",
-    "uint16": "int",
-    "int32": "int",
-}
-_DATATYPES |= {"uint32": "long", "int64": "long", "halffloat": "float", "float": "float", "double": "double"}
-_NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f]"
+_DATATYPES = {kind: datatype for datatype, kind in NUMBERS.items()}
+_DATATYPES |= {"bool": "boolean", "int8": "short", "uint16": "int", "uint32": "long", "halffloat": "float"}
+_NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+_OUR_ROWS = "ours"
 
 
-def write_votable(tables: Iterable[Table], file: IO[bytes]) -> None:
+def write_votable(
+    chunks: Iterable[tuple[slice, Table]], file: IO[bytes], header: Table, base: VOTableSource | None
+) -> None:
     """Write the chunks of one table, with its units, UCDs, descriptions and PARAMs."""
-    tail = ""
-    for table in map(flattened, tables):
-        arrays = [to_array(column) for column in table.itercols()]
-        if not tail:
-            head, _, tail = _frame(table, arrays).partition("<TABLEDATA />")
-            file.write(f'<?xml version="1.0" encoding="utf-8"?>\n{head}<TABLEDATA>\n'.encode())
-        for start in range(0, len(table), BLOCK_ROWS):
-            cells = [_cells(array[start : start + BLOCK_ROWS]) for array in arrays]
-            file.write(joined(cells, "<TR><TD>", "</TD><TD>", "</TD></TR>\n"))
-    file.write(f"</TABLEDATA>{tail}\n".encode())
+    with quiet():
+        document = extended(base, header, base.dropped if base else (), with_rows=True)
+    kept = [name for name in base.fields if name not in base.dropped] if base else []
+    # The pieces of the document alternate with the places of each table's rows.
+    for k, piece in enumerate(re.split(r"(?<=<TABLEDATA>)(\w+)(?=</TABLEDATA>)", document)):
+        if k % 2 == 0:
+            file.write(piece.encode())
+        elif base and piece != _OUR_ROWS:
+            file.write(base.document.blocks[int(piece)][: -len("</TAB")])
+        else:
+            for _, table in chunks:
+                for start in range(0, len(table), BLOCK_ROWS):
+                    rows = slice(start, start + BLOCK_ROWS)
+                    cells = [_copied(base, rows, name) for name in kept if base]
+                    cells += [_cells(table[name][rows], name) for name in header.colnames]
+                    file.write(joined(cells, "\n<TR><TD>", "</TD><TD>", "</TD></TR>"))
 
 
-def _cells(array: Any) -> Any:
-    if pa.types.is_boolean(array.type):
-        return pc.if_else(array, "T", "F")
-    cells = to_text(array)
-    if pa.types.is_floating(array.type):
-        return pc.if_else(pc.is_nan(array), None, pc.replace_substring(cells, "inf", "Inf"))
-    if not pa.types.is_integer(array.type):
-        for sign, escaped in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")):
+def _copied(base: VOTableSource, rows: slice, name: str) -> pa.Array:
+    if not base.is_binary:
+        return base.cells(rows, name)
+    values = base.values(rows, name)
+    return _cells(values.astype(np.uint8) if base.fields[name].get("datatype") == "bit" else values, name)
+
+
+def _cells(column: Column | np.ndarray, name: str) -> pa.Array:
+    with converting(name, "VOTable"):
+        cells = to_text(array := to_array(column))
+    kind = _type(array.type)
+    if kind["datatype"] in ("float", "double"):
+        return pc.replace_substring(pc.replace_substring(cells, "-inf", "-Inf"), "inf", "+Inf")
+    if kind["datatype"] == "unicodeChar":
+        if pc.match_substring_regex(cells, _NOT_XML).true_count:
+            raise unfit(name, "control characters", "VOTable")
+        for sign, escaped in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\r", "&#13;")):
             cells = pc.replace_substring(cells, sign, escaped)
-        cells = pc.replace_substring_regex(cells, _NOT_XML, "\ufffd")
-    return cells
+    elif "arraysize" in kind and pc.match_substring(cells, "NaN").true_count:
+        raise unfit(name, "blanks within arrays of integers", "VOTable")
+    return pc.ascii_upper(pc.utf8_slice_codeunits(cells, 0, 1)) if pa.types.is_boolean(array.type) else cells
 
 
-def _frame(table: Table, arrays: list[Any]) -> str:
-    root = Element("VOTABLE", version="1.4", xmlns="http://www.ivoa.net/xml/VOTable/v1.3")
-    resource = SubElement(root, "RESOURCE")
-    body = Element("TABLE", name=str(table.meta.get("name", "table")))
-    _describe(body, table.meta.get("description"))
-    systems = set()
-    for kept in table.meta.get(ELEMENTS, []):
+def extended(base: VOTableSource | None, header: Table, dropped: Sequence[str], with_rows: bool = False) -> str:
+    """Return the document of `base`, or a new one, without the fields `dropped` and with those of `header`."""
+    if base:
+        root = copy.deepcopy(base.document.root)
+        table = list(root.iter("TABLE"))[base.index]
+        gone = [field for field, name in zip(table.findall("FIELD"), base.fields, strict=False) if name in dropped]
+        table[:] = [e for e in table if e not in gone and not (e.tag == "PARAM" and e.get("name") in header.meta)]
+    else:
+        root = Element("VOTABLE", version="1.4", xmlns="http://www.ivoa.net/xml/VOTable/v1.3")
+        table = _element("TABLE", {"name": str(header.meta.get("name", "table"))}, header.meta.get("description"))
+        SubElement(root, "RESOURCE").append(table)
+    added = []
+    for kept in header.meta.get(ELEMENTS, []):
         attributes = {key: value for key, value in kept.items() if key not in ("tag", "text", "ref")}
         if kept["tag"] == "PARAM":
-            _describe(SubElement(body, "PARAM", attributes), kept["text"])
-        elif kept["tag"] == "INFO":
-            resource.insert(0, Element("INFO", attributes))
-            resource[0].text = kept["text"]
+            added.append(_element("PARAM", attributes, kept["text"]))
         else:
-            systems.add(SubElement(resource, kept["tag"], attributes).get("ID"))
-    for key, value in table.meta.items():
-        if key not in (ELEMENTS, "name", "description"):
-            SubElement(body, "PARAM", _param(value), name=str(key))
-    for column, array in zip(table.itercols(), arrays, strict=True):
-        meta = {
-            key: str(value)
-            for key, value in (column.info.meta or {}).items()
-            if key in ("ucd", "utype", "xtype", "ref")
-        }
-        if meta.get("ref") not in systems:
-            meta.pop("ref", None)
-        if column.info.unit is not None:
-            meta["unit"] = unit_text(column.info.unit, "vounit")
-        _describe(
-            SubElement(body, "FIELD", {"name": column.info.name, **_type(array.type), **meta}), column.info.description
-        )
-    SubElement(SubElement(body, "DATA"), "TABLEDATA")
-    resource.append(body)
-    for element in root.iter():
-        element.tail = "\n"
-    return re.sub(_NOT_XML, "\ufffd", tostring(root, encoding="unicode"))
+            root[0].insert(0 if kept["tag"] == "INFO" else -1, element := _element(kept["tag"], attributes))
+            element.text = kept["text"]
+    added += [_param(str(k), v) for k, v in header.meta.items() if k not in (ELEMENTS, "name", "description")]
+    added += [_field(column, root) for column in header.itercols()]
+    at = max((k + 1 for k, e in enumerate(table) if e.tag in ("DESCRIPTION", "FIELD", "PARAM", "GROUP")), default=0)
+    table[at:at] = added
+    if with_rows:
+        if (data := table.find("DATA")) is None:
+            table.insert(at + len(added) + len(table.findall("LINK")), data := Element("DATA"))
+        data[:] = [Element("TABLEDATA"), *data.findall("INFO")]
+        data[0].text = _OUR_ROWS
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + re.sub(_NOT_XML, "\ufffd", tostring(root, "unicode")) + "\n"
 
 
-def unit_text(unit: Any, standard: str) -> str:
-    """Spell a unit by a format's standard, or as astropy does where the standard has no word for it."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            text = str(unit.to_string(standard))
-    except (ValueError, TypeError):
-        return str(unit)
-    is_scaled = re.match(r"\d", text) and not re.match(r"\d", str(unit))
-    return str(unit) if is_scaled or u.Unit(text, parse_strict="silent") != unit else text
+def _element(tag: str, attributes: dict[str, str], description: object = None) -> Element:
+    element = Element(tag, attributes)
+    element.tail = "\n"
+    if description:
+        SubElement(element, "DESCRIPTION").text = str(description)
+    return element
 
 
-def _describe(element: Element, text: Any) -> None:
-    if text:
-        SubElement(element, "DESCRIPTION").text = str(text)
+def _field(column: Column, root: Element) -> Element:
+    with converting(column.name, "VOTable"):
+        about = {"name": column.name, **_type(to_array(column).type)}
+    about |= {key: str(column.meta[key]) for key in ("ucd", "utype", "xtype") if column.meta.get(key)}
+    if column.unit is not None:
+        about["unit"] = unit_text(column.unit, "vounit")
+    systems = [system.get("ID") for system in root.iter() if system.tag in ("COOSYS", "TIMESYS")]
+    if column.meta.get("ref", "") in systems:
+        about["ref"] = column.meta["ref"]
+    elif frame := column.meta.get("frame"):
+        about["ref"] = frame + column.meta.get("equinox", "")
+        if about["ref"] not in systems:
+            equinox = {"equinox": column.meta["equinox"]} if "equinox" in column.meta else {}
+            root[0].insert(-1, _element("COOSYS", {"ID": about["ref"], "system": FRAMES[frame], **equinox}))
+    return _element("FIELD", about, column.description)
 
 
-def _param(value: Any) -> dict[str, str]:
-    if isinstance(value, bool | int | float | np.number):
-        return {**_type(pa.scalar(value).type), "value": str(value)}
-    return {**_type(pa.string()), "value": value if isinstance(value, str) else json.dumps(value, default=str)}
+def _param(name: str, value: object) -> Element:
+    if isinstance(value, bool | int | float | np.number) and (number := np.array([value])).dtype.kind in "biuf":
+        return _element("PARAM", {"name": name, **_type(to_array(number).type), "value": str(value)})
+    if name == "comments" and isinstance(value, list):
+        value = "\n".join(map(str, value))
+    text = value if isinstance(value, str) else "" if value is None else json.dumps(value, default=str)
+    return _element("PARAM", {"name": name, **_type(pa.string()), "value": text})
 
 
-def _type(kind: Any) -> dict[str, str]:
+def _type(kind: pa.DataType) -> dict[str, str]:
     sizes = []
     while pa.types.is_fixed_size_list(kind) or pa.types.is_list(kind):
         sizes.append(str(getattr(kind, "list_size", "*")))

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import gzip
-import io
+import itertools
 import os
-import re
 import secrets
-import warnings
+import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from astropy.table import Table
 
 from ..errors import TableFileError, listed
 from ..hints import PathLike
+from .metadata import flattened
 from .read import stacked
+from .source import Part, Source, quiet
 
-_FORMATS = {".fits": "fits", ".fit": "fits", ".vot": "votable", ".votable": "votable", ".xml": "votable", ".csv": ","}
-_FORMATS |= {".tsv": "\t", ".parquet": "parquet", ".ecsv": "ascii.ecsv", ".tbl": "ascii.ipac", ".ipac": "ascii.ipac"}
+_FORMATS = {".fits": "fits", ".fit": "fits", ".vot": "votable", ".votable": "votable", ".xml": "votable"}
+_FORMATS |= {".parquet": "parquet", ".csv": "text", ".tsv": "text", ".ecsv": "ecsv", ".tbl": "ipac", ".ipac": "ipac"}
+_FORMATS |= {".tex": "latex", ".mrt": "mrt"}
+
+#: Returns, for a format that lacks metadata, the named texts that `apply_note` turns back into it.
+Notes = Callable[[Table], dict[str, str]]
 
 
 def check_output(path: PathLike, overwrite: bool) -> Path:
@@ -41,7 +47,7 @@ def atomic(path: PathLike, overwrite: bool) -> Iterator[IO[bytes]]:
     target = check_output(path, overwrite).resolve()
     partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
-        with partial.open("xb") as file:
+        with partial.open("x+b") as file:
             if target.exists():
                 partial.chmod(target.stat().st_mode)
             yield file
@@ -64,52 +70,77 @@ def table_format(path: PathLike) -> str:
 
 
 def write_file(
-    table: Table | Iterable[Table],
-    path: PathLike,
-    overwrite: bool = False,
-    units_to_keep: Callable[[Table], dict] = lambda table: {},
+    table: Table | Iterable[Table], path: PathLike, overwrite: bool = False, notes: Notes | None = None
 ) -> None:
     """Write a table, or the chunks of one, in the format that the name's ending says."""
     if hasattr(table, "to_numpy"):
         raise TableFileError("write_table takes an astropy table. Convert a DataFrame with Table.from_pandas.")
-    kind = table_format(path)
-    chunks = [table] if isinstance(table, Table) else table
+    write_chunks(((None, chunk) for chunk in ([table] if isinstance(table, Table) else table)), path, overwrite, notes)
+
+
+def write_chunks(
+    chunks: Iterable[tuple[Part, Table]],
+    path: PathLike,
+    overwrite: bool,
+    notes: Notes | None,
+    base: Source[Part] | None = None,
+    format: str | None = None,
+) -> None:
+    """Write chunks, each behind the columns that are copied from its part of `base`, a source of the same format."""
+    format, name = format or table_format(path), str(path).lower()
+    delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     with atomic(path, overwrite) as file:
-        if str(path).lower().endswith(".gz"):
-            packed: Any = gzip.GzipFile(file.name, "wb", compresslevel=4, fileobj=file)
-            with packed:
-                _write(chunks, packed, kind, units_to_keep)
-        else:
-            _write(chunks, file, kind, units_to_keep)
+        if not name.endswith(".gz"):
+            return write_stream(_synced(chunks, file), file, format, notes, base, delimiter)
+        with tempfile.TemporaryFile(dir=Path(file.name).parent) as plain:  # the FITS writer goes back in its file
+            write_stream(chunks, plain, format, notes, base, delimiter)
+            plain.seek(0)
+            with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file) as packed:
+                shutil.copyfileobj(plain, packed)
 
 
-def _write(chunks: Iterable[Table], file: IO[bytes], kind: str, units_to_keep: Callable[[Table], dict]) -> None:
-    if kind == "fits":
+def _synced(chunks: Iterable[tuple[Part, Table]], file: IO[bytes]) -> Iterator[tuple[Part, Table]]:
+    """Send the rows to the disk while the next ones are made, and not all at the end."""
+    for k, chunk in enumerate(chunks, 1):
+        yield chunk
+        if k % 4 == 0:
+            os.fsync(file.fileno())
+
+
+def write_stream(
+    chunks: Iterable[tuple],
+    file: IO[bytes],
+    format: str,
+    notes: Notes | None = None,
+    base: Source | None = None,
+    delimiter: str = ",",
+) -> None:
+    """Write chunks to an open file."""
+    chunks = iter(chunks) if format == "ecsv" else ((part, flattened(table)) for part, table in chunks)
+    first = next(chunks, None)
+    if first is None or not first[1].colnames:
+        raise TableFileError("The table has no columns, so there is nothing to write.")
+    chunks, header = itertools.chain([first], chunks), first[1]
+    if format == "fits":
         from .fits_out import write_fits
 
-        write_fits(chunks, file)
-    elif kind == "votable":
+        write_fits(chunks, file, header, base)  # type: ignore[arg-type]
+    elif format == "votable":
         from .votable_out import write_votable
 
-        write_votable(chunks, file)
-    elif kind == "parquet":
+        write_votable(chunks, file, header, base)  # type: ignore[arg-type]
+    elif format == "parquet":
         from .parquet import write_parquet
 
-        write_parquet(chunks, file)
-    elif kind in ",\t":
+        write_parquet(chunks, file, header, base)  # type: ignore[arg-type]
+    elif format == "text":
         from .text import write_text
 
-        write_text(chunks, file, kind, units_to_keep)
+        write_text(chunks, file, header, base, delimiter, notes(header) if notes else {})  # type: ignore[arg-type]
     else:
-        table, text = stacked(list(chunks)), io.StringIO()
-        if kind == "ascii.ipac" and (unfit := [name for name in table.colnames if not re.fullmatch(r"\w+", name)]):
-            raise TableFileError(
-                f"IPAC's column names hold only letters, digits and _, unlike {listed(unfit)}. Write .fits or .vot."
-            )
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                table.write(text, format=kind)
-        except Exception as error:  # astropy's writers have no common error
-            cause = " ".join(str(error).split()).rstrip(".")
-            raise TableFileError(f"This table doesn't fit the format {kind}: {cause}. Write .fits or .vot.") from error
-        file.write(text.getvalue().encode())
+        from .ascii import LINES
+
+        table = stacked([table for _, table in chunks])
+        with quiet():
+            lines = LINES[format](table, notes(table) if notes and format != "ecsv" else {})
+        file.write("".join(f"{line}\n" for line in lines).encode())

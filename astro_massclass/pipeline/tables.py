@@ -43,8 +43,8 @@ def write_table(table: Table | Iterable[Table], path: PathLike, overwrite: bool 
     table : astropy.table.Table or iterable of Table
         The table, or its chunks in order.
     path : str or path-like
-        Ends in ``.fits``, ``.vot``, ``.parquet``, ``.csv``, ``.tsv``, ``.ecsv`` or ``.tbl``, and perhaps ``.gz``.
-        The file appears whole or not at all.
+        Ends in ``.fits``, ``.vot``, ``.parquet``, ``.csv``, ``.tsv``, ``.ecsv`` or ``.tbl``; or, for a paper, ``.tex``
+        or ``.mrt``; and perhaps ``.gz``. The file appears whole or not at all.
     overwrite : bool, optional
         Replace the file if it exists.
 
@@ -52,4 +52,14 @@ def write_table(table: Table | Iterable[Table], path: PathLike, overwrite: bool 
     --------
     >>> write_table(stars, "stars.vot")  # doctest: +SKIP
     """
-    write_file(table, path, overwrite, units_to_keep)
+    write_file(table, path, overwrite, notes_to_keep)
+
+
+def notes_to_keep(table: Table) -> dict[str, str]:
+    """Return what a format without metadata must be told, or the table would be read otherwise than it is now."""
+    notes = {f"mc_unit_{name}": str(unit) for name, unit in units_to_keep(table).items()}
+    for name, column in table.columns.items():
+        frame = f"{column.meta.get('frame', 'icrs')} {column.meta.get('equinox', '')}".strip()
+        if frame not in ("icrs", "fk5 J2000"):
+            notes[f"mc_frame_{name}"] = frame
+    return notes

@@ -16,16 +16,15 @@ from astro_massclass.archives import http, sources
 from astro_massclass.archives.cache import cache_folder
 from astro_massclass.archives.tap import Service, identifier
 from astro_massclass.archives.tiles import Tile, around, batches, split
-from astro_massclass.io.votable_out import write_votable
+from astro_massclass.io.write import write_stream
 from astro_massclass.sky.geometry import moved, separation
 
 from ..helpers import cells, free_port, serving
 from ..prerequisites import real
 
 STAR = Table({"ra": [10.0], "dec": [20.0]})
-write_votable(
-    [Table({"raMean": [10.0], "decMean": [20.0], "objID": [1], "rMeanPSFMag": [19.0]})], _buffer := io.BytesIO()
-)
+_GOOD_ROW = Table({"raMean": [10.0], "decMean": [20.0], "objID": [1], "rMeanPSFMag": [19.0]})
+write_stream([(None, _GOOD_ROW)], _buffer := io.BytesIO(), "votable")
 GOOD = _buffer.getvalue()
 
 

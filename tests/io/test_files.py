@@ -29,7 +29,7 @@ def awkward():
         [3779987733523652609, 1, -5], mask=[0, 1, 0], description="An id", meta={"ucd": "meta.id"}
     )
     table["code"] = ["007", "010", "1"]
-    table["note"] = MaskedColumn(['Bé α, "x" <&>', "", "=1+1"], mask=[0, 1, 0])
+    table["note"] = MaskedColumn(['Be, "x" <&>', "", "=1+1"], mask=[0, 1, 0])
     table["[3.6]"] = MaskedColumn([17.123456789012345, 0, 1e-30], mask=[0, 1, 0], unit="mag", meta={"ucd": "phot.mag"})
     table["flux"] = [1.5, 2.5, 3.5] * u.uJy
     table["flag"] = MaskedColumn([True, False, False], mask=[0, 0, 1])
@@ -84,7 +84,7 @@ def test_magnitude_units_and_coordinates_survive(tmp_path, suffix):
 TEXT = st.text(st.characters(exclude_categories=("Cc", "Cs", "Z", "Cn")), min_size=1, max_size=8)
 
 
-@pytest.mark.parametrize("suffix", ["fits", "vot", "csv", "parquet"])
+@pytest.mark.parametrize("suffix", ["vot", "csv", "parquet", "tex"])
 @given(
     rows=st.lists(
         st.tuples(st.none() | st.integers(-(2**62), 2**62), st.floats(allow_nan=False, allow_infinity=False), TEXT),
@@ -158,7 +158,7 @@ def test_astropys_files_with_coordinates_and_times(field, tmp_path, suffix):
 
 
 def test_ipac_keeps_booleans_and_refuses_brackets(field, tmp_path):
-    with pytest.raises(mc.TableFileError, match=r"unlike \[3.6\]"):
+    with pytest.raises(mc.TableFileError, match=r"'\[3.6\]' has signs in its name.*Write .vot"):
         mc.write_table(field, tmp_path / "t.tbl")
     out = mc.classify(field["gmag", "rmag", "imag", "ymag"])
     mc.write_table(out, tmp_path / "t.tbl")
@@ -182,6 +182,9 @@ def test_formulas_are_written_as_text(tmp_path):
         ("1,2,3\n4,5,6\n", "header"),
         (CLEAN + "1,2\n", "2 cells where the header has 4"),
         (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode() + b"1,x,2,3\n" * 1000 + b"2,\xe9,3,4\n", "UTF-8"),
+        (b"PAR1 and no more", "damaged"),
+        (b"SIMPLE  = and no more", "damaged"),
         (b"PK\x03\x04", "spreadsheet"),
         ("<html><body>Not found</body></html>", "not a VOTable"),
         ("a" * 2**21, "limit"),

@@ -1,0 +1,206 @@
+"""The text formats that astropy reads: ECSV, IPAC, CDS/MRT and LaTeX. They are read and written whole."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from astropy import units as u
+from astropy.table import Column, MaskedColumn, Table
+
+from ..errors import TableFileError
+from .arrow import converting, to_array, to_text
+from .metadata import apply_note, parse_unit, unit_text
+from .source import Source, as_column, unfit, unique_names
+from .text import column_types, parsed
+from .values import BLANK_SPELLINGS
+
+_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"[": "{[}", "*": "{*}", "\\": r"\textbackslash{}"}
+_LATEX |= {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}", ">": r"\textgreater{}"}
+_LATEX |= {"|": r"\textbar{}"}
+_RULE = "-" * 80
+
+
+class AstropySource(Source[slice]):
+    """A table that astropy has read."""
+
+    def __init__(self, path: Path, format: str, readme: Path | None = None) -> None:
+        text = path.read_text("utf-8-sig")
+        try:
+            table = _read_latex(text) if format == "latex" else _read_typed(path, format, readme)
+        except (ValueError, LookupError, TypeError) as error:
+            cause = " ".join(str(error).split())[:300].rstrip(".")
+            raise TableFileError(f"it looks like {format.upper()}, but astropy finds: {cause}") from error
+        for key, value in re.findall(r"^(?:% |Note: |\\)((?:mc|MC)_.+?) = '(.*)'$", text, re.MULTILINE):
+            apply_note(table, key, value)
+            table.meta.get("keywords", {}).pop(key, None)
+        for name in table.colnames if format != "ecsv" else ():  # these formats have no booleans, but words
+            if table[name].dtype.kind == "U" and set(table[name].tolist()) - {None} in (
+                {"True"},
+                {"False"},
+                {"True", "False"},
+            ):
+                table.replace_column(name, as_column(np.ma.array(table[name].data) == "True", table[name]))
+        self.table, self.header, self.name, self.rows = table, table[:0], str(table.meta.get("name", "")), len(table)
+        self.format, self.has_notes = format, format in ("latex", "mrt")
+
+    def parts(self) -> Iterator[slice]:
+        """Yield all rows at once."""
+        yield slice(self.rows)
+
+    def values(self, part: slice, name: str) -> Column:
+        """Return one column."""
+        return self.table[name]
+
+
+def _read_typed(path: Path, format: str, readme: Path | None) -> Table:
+    """Read a format that declares its types, and mask the words that stand for a missing number."""
+    options = {"format": "ascii.cds" if format == "mrt" else f"ascii.{format}", "encoding": "utf-8-sig", "guess": False}
+    options |= {"readme": str(readme)} if readme else {}
+    with suppress(ValueError):
+        return Table.read(path, **options)
+    table = Table.read(path, fill_values=[(word, "0") for word in BLANK_SPELLINGS], **options)
+    if texts := [name for name in table.colnames if getattr(table[name], "dtype", np.dtype(float)).kind == "U"]:
+        table.update(Table.read(path, include_names=texts, **options))  # there, "NA" may be a name
+    return table
+
+
+def _read_latex(text: str) -> Table:
+    # astropy splits rows at escaped ampersands too, so each escape waits as a letter of Unicode's private area.
+    held = {escape: chr(0xF0000 + k) for k, escape in enumerate(_LATEX.values())} | {r"\nodata": "", r"\ldots": ""}
+    text = re.sub(r"\\\\|" + "|".join(map(re.escape, held)), lambda found: held.get(found[0], found[0]), text)
+    restored = {0xF0000 + k: sign for k, sign in enumerate(_LATEX)}
+    form = "ascii.aastex" if r"\begin{deluxetable" in text else "ascii.latex"
+    words = Table.read(text.splitlines(), format=form, guess=False, converters={"*": str}, fill_values=[])
+    headings = [_heading(name.translate(restored)) for name in words.colnames]
+    names = unique_names(name for name, _ in headings)
+    cells = [[re.sub(r"^\$([-+]?[\d.]*)\$", r"\1", cell).translate(restored) for cell in c] for c in words.itercols()]
+    batch = pa.record_batch([pa.array(column, pa.string()) for column in cells], names=names)
+    table = Table({name: as_column(parsed(batch[name], kind)) for name, kind in column_types([batch], names).items()})
+    for column, (_, unit) in zip(table.itercols(), headings, strict=True):
+        column.unit = unit
+    return table
+
+
+def _heading(text: str) -> tuple[str, u.UnitBase | None]:
+    """Split a heading such as ``RA (deg)``."""
+    name, _, rest = text.partition(" (")
+    unit = parse_unit(rest[:-1])
+    return (text, None) if unit is None or isinstance(unit, u.UnrecognizedUnit) else (name, unit)
+
+
+def _printed(column: Column, format: str) -> list[str]:
+    """Return a column's cells as text, rounded only if it has a `format`."""
+    with converting(column.name, format):
+        cells = [cell or "" for cell in to_text(to_array(column)).to_pylist()]
+    if column.dtype.kind == "f" and column.ndim == 1 and column.format:
+        return [cell and shown.strip() for cell, shown in zip(cells, column.iter_str_vals(), strict=True)]
+    return [cell.capitalize() for cell in cells] if column.dtype.kind == "b" else cells
+
+
+def _refuse_beyond_ascii(column: Column, cells: list[str], names: str, format: str) -> None:
+    """Fixed-width formats count bytes, and have a row on each line."""
+    if not re.fullmatch(names, column.name, re.ASCII):
+        raise unfit(column.name, "signs in its name", format, ".vot or .parquet")
+    if not re.fullmatch(r"[ -~]*", "".join(cells)):
+        raise unfit(column.name, "line breaks or letters beyond ASCII", format, ".vot or .parquet")
+
+
+def _note_lines(start: str, notes: dict[str, str]) -> list[str]:
+    return [f"{start}{' '.join(key.split())} = '{' '.join(value.splitlines())}'" for key, value in notes.items()]
+
+
+def ecsv_lines(table: Table, notes: dict[str, str]) -> list[str]:
+    """Write ECSV, which needs no `notes`."""
+    return [_by_astropy(table, "ecsv").removesuffix("\n")]
+
+
+def ipac_lines(table: Table, notes: dict[str, str]) -> list[str]:
+    """Write an IPAC table, with its metadata and the `notes` as keywords."""
+    keywords = {key: about["value"] for key, about in table.meta.get("keywords", {}).items()} | dict(table.meta)
+    keywords = {k: str(v) for k, v in keywords.items() if re.fullmatch(r"\w+", str(k)) and np.isscalar(v)}
+    plain = Table(meta={"comments": [" ".join(str(line).split()) for line in table.meta.get("comments", [])]})
+    for name, column in table.columns.items():
+        is_number = column.ndim == 1 and column.dtype.kind in "iuf" and column.dtype != np.uint64
+        cells = [] if is_number else _printed(column, "IPAC")
+        _refuse_beyond_ascii(column, cells, r"\w{1,40}", "IPAC")
+        values = np.ma.array(column.data) if is_number else np.ma.masked_equal(np.array(cells, str), "")
+        plain[name] = MaskedColumn(values, unit=column.unit)
+        if values.dtype.kind == "f":  # TOPCAT takes "inf" for a blank
+            plain[name].format = lambda value: str(value).replace("inf", "Infinity")
+    notes = {key: value for key, value in notes.items() if key.upper() not in keywords}
+    return [*_note_lines("\\", keywords | notes), _by_astropy(plain, "ipac").removesuffix("\n")]
+
+
+def _by_astropy(table: Table, format: str) -> str:
+    text = io.StringIO()
+    try:
+        table.write(text, format=f"ascii.{format}")
+    except Exception as error:  # astropy's writers have no common error, and name no column
+        if len(table.colnames) == 1:
+            raise unfit(table.colnames[0], "values or metadata", format.upper()) from error
+        for name in table.colnames:
+            _by_astropy(Table([table[name]], names=[name]), format)
+        raise TableFileError(f"The table has metadata which {format.upper()} can't hold. Write .parquet.") from error
+    return text.getvalue()
+
+
+def latex_lines(table: Table, notes: dict[str, str]) -> list[str]:
+    """Write a ``tabular``, which needs no package, with the units in the headings."""
+    escapes = str.maketrans(_LATEX)
+    columns = [[f"{c.name} ({c.unit})" if c.unit else c.name, *_printed(c, "LaTeX")] for c in table.itercols()]
+    rows = [
+        " & ".join(" ".join(c.split()).translate(escapes) for c in row) + r" \\" for row in zip(*columns, strict=True)
+    ]
+    alignment = "".join("r" if column.dtype.kind in "iuf" else "l" for column in table.itercols())
+    body = [r"\hline", rows[0], r"\hline", *rows[1:], r"\hline"]
+    return [*_note_lines("% ", notes), rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"]
+
+
+def mrt_lines(table: Table, notes: dict[str, str]) -> list[str]:
+    """Write the AAS journals' machine-readable format. astropy's writer rounds numbers, and fails on many tables."""
+    fields, columns, start = [], [], 1
+    for column in table.itercols():
+        code, cells = _fortran(column, _printed(column, "MRT"))
+        _refuse_beyond_ascii(column, cells, r"[!-~]+", "MRT")
+        width = max([1, *map(len, cells)])
+        columns.append([cell.ljust(width) if code == "A{}" else cell.rjust(width) for cell in cells])
+        unit = unit_text(column.unit, "cds").replace(" ", "") if column.unit else "---"
+        about = ("? " if "" in cells else "") + _ascii(column.description or column.name)
+        fields.append(f"{start:4}-{start + width - 1:3} {code.format(width):<6} {unit:<6} {column.name:<12} {about}")
+        start += width + 1
+    head = [f"{key}: {_ascii(table.meta.get(key.lower(), ''))}" for key in ("Title", "Authors")]
+    head += [f"Table: {_ascii(table.meta.get('name', ''))}", "=" * 80, "Byte-by-byte Description of file: table.dat"]
+    head += [_RULE, "   Bytes Format Units  Label        Explanations", _RULE, *fields, _RULE]
+    return [
+        *head,
+        *([*_note_lines("Note: ", notes), _RULE] if notes else []),
+        *map(" ".join, zip(*columns, strict=True)),
+    ]
+
+
+def _fortran(column: Column, cells: list[str]) -> tuple[str, list[str]]:
+    """Return a column's Fortran format, with a place for the width, and its cells with aligned decimal points."""
+    if column.ndim > 1 or column.dtype.kind not in "iuf" or column.dtype == np.uint64:
+        return "A{}", cells
+    if column.dtype.kind != "f":
+        return "I{}", cells
+    if any("e" in cell.lower() for cell in cells):
+        digits = max(len(re.sub(r"\D", "", cell.lower().partition("e")[0]).strip("0")) for cell in cells)
+        return f"E{{}}.{digits}", [cell and f"{float(cell):.{digits}E}" for cell in cells]
+    digits = max([1, *(len(cell.partition(".")[2]) for cell in cells)])
+    parts = [cell.partition(".") for cell in cells]
+    return f"F{{}}.{digits}", [f"{a}.{b:0<{digits}}" if a[-1:].isdigit() else a for a, _, b in parts]
+
+
+def _ascii(text: object) -> str:
+    return " ".join(str(text).split()).encode("ascii", "backslashreplace").decode()
+
+
+#: The writer of each format.
+LINES = {"ecsv": ecsv_lines, "ipac": ipac_lines, "latex": latex_lines, "mrt": mrt_lines}

@@ -1,0 +1,126 @@
+"""Units, coordinate frames and descriptions, in the forms that several formats share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import yaml
+from astropy import units as u
+from astropy.io.misc.yaml import AstropyDumper
+from astropy.table import Column, Table, meta, represent_mixins_as_columns
+
+#: A column's ``meta["frame"]``, and its name in VOTable's COOSYS. FK4 and FK5 also have ``meta["equinox"]``.
+FRAMES = {"icrs": "ICRS", "fk5": "eq_FK5", "fk4": "eq_FK4", "galactic": "galactic"}
+#: Where astropy's YAML header lists the columns that it split into components.
+SERIALIZED = "__serialized_columns__"
+#: The key of `Table.meta` that holds a VOTable's PARAM, INFO, COOSYS and TIMESYS, each as a dict of attributes.
+ELEMENTS = "votable"
+
+_COMPONENTS = {"ra": "pos.eq.ra", "dec": "pos.eq.dec", "l": "pos.galactic.lon", "b": "pos.galactic.lat"}
+
+
+def parse_unit(text: str | None) -> u.UnitBase | None:
+    """Read a unit in astropy's or CDS's spelling. One that is neither keeps its text."""
+    if not text or not text.strip("- "):
+        return None
+    unit = u.Unit(text, parse_strict="silent")
+    return u.Unit(text, format="cds", parse_strict="silent") if isinstance(unit, u.UnrecognizedUnit) else unit
+
+
+def unit_text(unit: u.UnitBase, standard: str) -> str:
+    """Spell a unit by a format's standard, or as astropy does where the standard has no word for it."""
+    with suppress(ValueError, TypeError):
+        text = str(unit.to_string(standard))
+        if parse_unit(text) == unit and (not text[:1].isdigit() or str(unit)[:1].isdigit()):
+            return text
+    return str(unit)
+
+
+def set_frame(column: Column, system: str | None, equinox: object = None) -> None:
+    """Note a frame on a column, if it is one of `FRAMES`. As in FITS, frame and equinox each imply the other."""
+    year = float(digits[0]) if (digits := re.search(r"\d{4}\.?\d*", str(equinox))) else None
+    implied = "" if year is None else "fk4" if year < 1984 else "fk5"
+    frame = re.sub(r"^eq_|-?no-?e(terms)?$", "", (system or implied).lower())
+    if frame in FRAMES:
+        column.meta["frame"] = frame
+    if frame in ("fk4", "fk5"):
+        column.meta["equinox"] = f"B{year or 1950:g}" if frame == "fk4" else f"J{year or 2000:g}"
+
+
+def unframed_positions(table: Table) -> list[Column]:
+    """Return the RA and Dec columns that take the whole table's frame, because they state none of their own."""
+    return [
+        column
+        for name, column in table.columns.items()
+        if isinstance(column, Column) and "frame" not in column.meta
+        if re.match(r"pos.eq.(ra|dec)", str(column.meta.get("ucd")).lower())
+        or re.fullmatch(r"(.*[._])?(ra|dec?|alpha|delta)(_?deg)?", name.lower())
+        if not re.search(r"1950|2000|icrs", f"{name} {column.description}".lower())
+    ]
+
+
+def _frame_components(table: Table, serialized: Mapping[str, Mapping[str, str]]) -> None:
+    for name, about in serialized.items():
+        for component, ucd in _COMPONENTS.items():
+            if "frame" in about and (column := table.columns.get(f"{name}.{component}")) is not None:
+                column.meta.setdefault("ucd", ucd)
+                set_frame(column, about["frame"], about.get("equinox"))
+
+
+def flattened(table: Table) -> Table:
+    """Return a table of plain columns: sky coordinates, times and the like are split into their components."""
+    if all(isinstance(column, Column) for column in table.itercols()):
+        return table
+    flat = Table(represent_mixins_as_columns(Table(table, copy=False)), copy=False)
+    _frame_components(flat, flat.meta.get(SERIALIZED, {}))
+    flat.meta = table.meta
+    return flat
+
+
+def apply_yaml(table: Table, lines: Sequence[str]) -> dict:
+    """Give a table the metadata of astropy's YAML header, as FITS and Parquet files have it, and return the header."""
+    header = meta.get_header_from_yaml(lines) if lines else {}
+    table.meta.update(header.get("meta", {}))
+    for about in header.get("datatype", []):
+        if (column := table.columns.get(about["name"])) is not None:
+            column.description = about.get("description", column.description)
+            column.unit = parse_unit(about["unit"]) if "unit" in about else column.unit
+            column.meta.update(about.get("meta", {}))
+    _frame_components(table, table.meta.pop(SERIALIZED, {}))
+    return header
+
+
+class _Dumper(AstropyDumper):
+    """Also writes ordered dictionaries, and anything unknown as its text."""
+
+
+_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
+_Dumper.add_representer(None, lambda dumper, value: dumper.represent_str(str(value)))
+
+
+def make_yaml(table: Table, table_meta: Mapping[str, object], earlier: dict, dropped: Sequence[str]) -> str:
+    """Return astropy's YAML header for the columns of an `earlier` one, less those `dropped`, and those of `table`."""
+    columns = [about for about in earlier.get("datatype", []) if about["name"] not in dropped]
+    for name, column in table.columns.items():
+        kind = "string" if column.dtype.kind in "SUO" else column.dtype.name
+        about = {"unit": str(column.unit or ""), "description": column.description, "meta": column.meta}
+        columns.append({"name": name, "datatype": kind} | {key: value for key, value in about.items() if value})
+    merged = {**earlier.get("meta", {}), **table_meta}
+    merged[SERIALIZED] = {name: about for name, about in merged.get(SERIALIZED, {}).items() if name not in dropped}
+    return str(yaml.dump({"datatype": columns, "meta": merged}, Dumper=_Dumper, sort_keys=False))
+
+
+def apply_note(table: Table, key: str, value: str) -> bool:
+    """Restore one piece of metadata that a format kept as a named text. Say whether `key` names any."""
+    kind, name = found.groups() if (found := re.fullmatch(r"mc_(unit|frame)_(.+)", key)) else (None, None)
+    if key == "mc_bands" or key.startswith("MC_"):
+        table.meta.update({key.upper(): value} if value else {})
+    elif name not in table.colnames:
+        return False
+    elif kind == "unit":
+        table[name].unit = parse_unit(value)
+    else:
+        set_frame(table[name], value.partition(" ")[0], value)
+    return True
