@@ -7,7 +7,7 @@ matplotlib or pyvo is imported when it is first used.
 from __future__ import annotations
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .accessor import Accessor
 from .config import conf
@@ -18,6 +18,8 @@ from .models.schemes import class_from_sdss_subclass, class_from_spectral_type
 from .pipeline.classify import classify
 from .pipeline.tables import read_table, write_table
 from .sky.geometry import Ellipse
+from .surveys.records import Band, Catalogue, Survey
+from .surveys.registry import known_bands, register_survey
 from .version import __version__
 
 if TYPE_CHECKING:
@@ -62,16 +64,51 @@ _LAZY = {
 }
 
 __all__ = [
-    "Accessor", "ArchiveError", "Bridge", "ColumnError", "Ellipse", "Evaluation", "MassclassError", "Model",
-    "ModelFileError", "QueryError", "Study", "TableFileError", "__version__", "class_from_sdss_subclass",
-    "class_from_spectral_type", "classify", "classify_file", "classify_galaxy", "compare", "conf", "estimator",
-    "evaluate", "fetch_photometry", "flag_foreground", "load_model", "plot_evaluation", "plot_experiment",
-    "plot_foreground", "read_table", "sdss_grid", "side_by_side", "train", "write_evaluation_report", "write_regions",
-    "write_report", "write_table",
+    "Accessor",
+    "ArchiveError",
+    "Band",
+    "Bridge",
+    "Catalogue",
+    "ColumnError",
+    "Ellipse",
+    "Evaluation",
+    "MassclassError",
+    "Model",
+    "ModelFileError",
+    "QueryError",
+    "Study",
+    "Survey",
+    "TableFileError",
+    "__version__",
+    "class_from_sdss_subclass",
+    "class_from_spectral_type",
+    "classify",
+    "classify_file",
+    "classify_galaxy",
+    "compare",
+    "conf",
+    "estimator",
+    "evaluate",
+    "fetch_photometry",
+    "flag_foreground",
+    "known_bands",
+    "load_model",
+    "plot_evaluation",
+    "plot_experiment",
+    "plot_foreground",
+    "read_table",
+    "register_survey",
+    "sdss_grid",
+    "side_by_side",
+    "train",
+    "write_evaluation_report",
+    "write_regions",
+    "write_report",
+    "write_table",
 ]  # fmt: skip
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f".{_LAZY[name]}", __name__), name)

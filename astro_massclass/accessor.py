@@ -2,67 +2,89 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import functools
+import importlib
+import re
+from collections.abc import Callable
+from types import MethodType
+from typing import Any
 
 from astropy.table import Table
 
-from .hints import Columns
+from .hints import Columns, Surveys, Systems
 from .models.load import ModelLike, resolve_model
-from .photometry.columns import BandColumn, find_bands
-from .pipeline.classify import classify
+from .photometry.column_map import BandColumns
+from .photometry.columns import find_columns
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+
+class _Method:
+    """One of the package's functions as a method, with that function's signature and docstring.
+
+    It is imported when it is first looked at, since plots and archives are slow to import.
+    """
+
+    def __init__(self, module: str, name: str) -> None:
+        self._module, self._name = module, name
+
+    def __get__(self, accessor: Accessor | None, owner: type) -> Callable[..., Any]:
+        function = getattr(importlib.import_module(self._module, __package__), self._name)
+
+        @functools.wraps(function)
+        def method(self: Accessor, *arguments: object, **options: object) -> object:
+            return function(self._table, *arguments, **options)
+
+        method.__doc__ = re.sub(r"(?m)^( *)table : .*\n(\1 +.*\n)*", "", function.__doc__ or "", count=1)
+        return method if accessor is None else MethodType(method, accessor)
 
 
 class Accessor:
-    """The package's functions, for one table. Each takes the options of the function that it names."""
+    """The package's functions, for one table: ``table.massclass``.
+
+    Parameters
+    ----------
+    table : astropy.table.Table
+        The table that each method passes on as the function's first argument.
+    """
 
     def __init__(self, table: Table) -> None:
         self._table = table
 
     @property
-    def bands(self) -> dict[str, BandColumn]:
+    def bands(self) -> BandColumns:
         """Which column is taken for which band, and how it is read."""
         return self.find_bands()
 
-    def find_bands(self, model: ModelLike = "auto", columns: Columns = None) -> dict[str, BandColumn]:
-        """Return `bands` for a given model and `columns`."""
-        return find_bands(self._table, resolve_model(model, self._table, columns).bands, columns)
+    def find_bands(
+        self, model: ModelLike = "auto", columns: Columns = None, *, survey: Surveys = None, system: Systems = None
+    ) -> BandColumns:
+        """Say which column `classify` would take for which band.
 
-    def classify(self, *arguments: Any, **options: Any) -> Table:
-        """Return the table with classes: see `astro_massclass.classify`."""
-        return classify(self._table, *arguments, **options)
+        Parameters
+        ----------
+        model : str, os.PathLike or Model, optional
+            Only this model's bands. By default, every band that the package knows.
+        columns : dict, optional
+            As for `classify`.
+        survey : str or list of str, optional
+            As for `classify`.
+        system : str or dict, optional
+            As for `classify`.
 
-    def fetch_photometry(self, **options: Any) -> Table:
-        """Return the table with the bands that it lacks: see `astro_massclass.fetch_photometry`."""
-        from .archives.fetch import fetch_photometry
+        Returns
+        -------
+        dict
+            By the name of each band, from blue to red: its ``band``, ``column``, ``error``, ``unit`` and ``system``.
+        """
+        bands = () if model == "auto" else resolve_model(model, self._table).bands
+        return find_columns(self._table, columns, survey, system, bands=bands).bands
 
-        return fetch_photometry(self._table, **options)
-
-    def summary(self) -> Table:
-        """Count the rows of each class, the reliable ones, and the true members expected among those."""
-        from .report.summary import summary
-
-        return summary(self._table)
-
-    def targets(self, *arguments: Any, **options: Any) -> Table:
-        """Return a ranked follow-up list: see `astro_massclass.report.targets.targets`."""
-        from .report.targets import targets
-
-        return targets(self._table, *arguments, **options)
-
-    def plot(self, kind: str = "cmd", **options: Any) -> Figure:
-        """Draw a classified table: see `astro_massclass.report.diagrams.plot`."""
-        from .report.diagrams import plot
-
-        return plot(self._table, kind, **options)
-
-    def send(self, name: str | None = None, timeout: float = 15) -> list[str]:
-        """Broadcast the table over SAMP, wait `timeout` seconds at most for it to load, and return who got it."""
-        from .bridge.send import send_table
-
-        return send_table(self._table, name, timeout)
+    classify = _Method(".pipeline.classify", "classify")
+    fetch_photometry = _Method(".archives.fetch", "fetch_photometry")
+    flag_foreground = _Method(".sky.foreground", "flag_foreground")
+    summary = _Method(".report.summary", "summary")
+    targets = _Method(".report.targets", "targets")
+    plot = _Method(".report.diagrams", "plot")
+    send = _Method(".bridge.send", "send_table")
 
 
 Table.massclass = property(Accessor, doc=Accessor.__doc__)

@@ -8,7 +8,23 @@ class MassclassError(ValueError):
 
 
 class ColumnError(MassclassError):
-    """A column is absent, ambiguous, in a wrong unit or not numeric."""
+    """A column is absent, ambiguous, in a wrong unit or not numeric.
+
+    Parameters
+    ----------
+    problem : str
+        What is wrong.
+    advice : str, optional
+        What settles it, for a user of `classify` or the command line. The message is both together.
+    option : str, optional
+        The argument that settles it: ``"columns"``, ``"survey"``, ``"system"`` or ``"model"``.
+    columns : iterable of str, optional
+        The columns concerned.
+    """
+
+    def __init__(self, problem: str, advice: str = "", option: str = "", columns: Iterable[str] = ()) -> None:
+        super().__init__(f"{problem} {advice}".strip())
+        self.problem, self.advice, self.option, self.columns = problem, advice, option, tuple(columns)
 
 
 class NoBandsError(ColumnError):

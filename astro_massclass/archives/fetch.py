@@ -11,13 +11,13 @@ from ..config import conf
 from ..errors import MassclassError
 from ..hints import Columns
 from ..io.values import numbers
-from ..photometry.bands import MASSIVE_BANDS
-from ..photometry.columns import find_bands
-from ..sky.astrometry import M31_LIMITS, Limits, astrometry_pairs, find_astrometry
+from ..photometry.columns import find_columns
+from ..sky.astrometry import M31_LIMITS, Limits, gaia_columns, measured_quantities, read_astrometry
 from ..sky.match import RADIUS, Positions
 from ..sky.positions import require_positions
 from ..sky.registry import GALAXIES, hosts
 from ..surveys.records import Band
+from ..surveys.registry import MASSIVE_BANDS
 from .attach import EARLIEST_EPOCH, GAIA_EPOCHS, attach
 from .sources import IRAC_BANDS, PS1_BANDS, band_column_name, distinct, gaia_sources, ps1_sources, spitzer_sources
 from .surveys import PS1_LIMIT, LocalCatalogue, Surveys, own_table
@@ -75,7 +75,11 @@ def fetch_photometry(
         else:
             sources = _spitzer_around(positions, surveys, spitzer == "seip")
         attach(out, positions, "spitzer", sources, names)
-    if gaia is not False and "mc_foreground" not in out.colnames and not astrometry_pairs(out):
+    if (
+        gaia is not False
+        and "mc_foreground" not in out.colnames
+        and not measured_quantities(gaia_columns(out, columns))
+    ):
         if own_gaia is not None:
             sources = surveys.read_local("Gaia", own_gaia, gaia_sources)
         else:
@@ -87,7 +91,7 @@ def fetch_photometry(
 
 def _lacking(table: Table, bands: tuple[Band, ...], columns: Columns) -> dict[str, str]:
     """Map the fetched columns that a table needs to its names for them. A wholly empty column is filled."""
-    found = find_bands(table, MASSIVE_BANDS, columns)
+    found = find_columns(table, columns, bands=MASSIVE_BANDS).bands
     names: dict[str, str] = {}
     for band in bands:
         name, where = band_column_name(band), found.get(band.name)
@@ -137,8 +141,7 @@ def add_gaia(table: Table, positions: Positions, sources: Table, limits: Limits 
     """Add Gaia's columns, and ``mc_foreground`` by `limits`."""
     names = [name for name in sources.colnames if name not in ("ra", "dec", "gaia_id")]
     years = GAIA_EPOCHS[conf.gaia_release] - EARLIEST_EPOCH
-    astrometry = find_astrometry(sources, conf.gaia_release)
-    assert astrometry is not None
+    astrometry = read_astrometry(sources, gaia_columns(sources), conf.gaia_release)
     sources = sources.copy(copy_data=False)
     sources["mc_foreground"] = astrometry.foreground(limits)
     wanted = {name: name for name in (*names, "mc_foreground") if name not in table.colnames}

@@ -6,15 +6,15 @@ import numpy as np
 from astropy import units as u
 from astropy.table import MaskedColumn, Table
 
-from ..errors import ColumnError, listed
 from ..hints import Columns
 from ..io.values import id_column, measured, numbers, plain
-from ..photometry.bands import MASSIVE_BANDS
-from ..photometry.extract import read_band, require_bands
+from ..photometry.columns import find_columns, require_bands
+from ..photometry.extract import read_band, read_quantity
 from ..photometry.names import simple
-from ..sky.astrometry import QUANTITIES, astrometry_column, astrometry_pairs, read_quantity
+from ..sky.astrometry import GAIA_BANDS, QUANTITIES, gaia_columns, gaia_magnitude, require_astrometry
 from ..sky.positions import require_positions
 from ..surveys.records import Band
+from ..surveys.registry import MASSIVE_BANDS
 
 PS1_BANDS, IRAC_BANDS = MASSIVE_BANDS[:5], MASSIVE_BANDS[5:]
 #: Pan-STARRS sources seen fewer times than this are mostly artefacts.
@@ -26,23 +26,20 @@ _BAND_UCDS = {
     "i": "opt.I",
     "z": "opt.I",
     "y": "opt.I",
-    "irac1": "IR.3-4um",
-    "irac2": "IR.4-8um",
+    "1": "IR.3-4um",
+    "2": "IR.4-8um",
 }
 _GAIA = {
     "pmra": ("gaia_pmra", u.mas / u.yr, "Proper motion in RA, times cos Dec", "pos.pm;pos.eq.ra"),
     "pmdec": ("gaia_pmdec", u.mas / u.yr, "Proper motion in Dec", "pos.pm;pos.eq.dec"),
     "parallax": ("gaia_parallax", u.mas, "Parallax", "pos.parallax"),
-    "noise": ("gaia_astrometric_excess_noise", u.mas, "Astrometric excess noise", "stat.value"),
-    "g": ("gaia_phot_g_mean_mag", u.mag, "Gaia G magnitude", "phot.mag;em.opt"),
-    "bp": ("gaia_phot_bp_mean_mag", u.mag, "Gaia BP magnitude", "phot.mag;em.opt"),
-    "rp": ("gaia_phot_rp_mean_mag", u.mag, "Gaia RP magnitude", "phot.mag;em.opt"),
+    "excess_noise": ("gaia_astrometric_excess_noise", u.mas, "Astrometric excess noise", "stat.value"),
 }
 
 
 def band_column_name(band: Band) -> str:
     """Return what a fetched band's column is called. Its error has ``_err`` added."""
-    return f"ps1_{band.name}_mag" if band.survey == "ps1" else f"{band.name}_mag"
+    return f"ps1_{band.filter}_mag" if band.survey == "ps1" else f"irac{band.filter}_mag"
 
 
 def _start(table: Table, survey: str, columns: Columns = None) -> Table:
@@ -59,14 +56,14 @@ def _start(table: Table, survey: str, columns: Columns = None) -> Table:
 
 
 def _add_bands(out: Table, table: Table, bands: tuple[Band, ...], columns: Columns) -> None:
-    for where in require_bands(table, bands, columns).values():
+    for where in require_bands(table, find_columns(table, columns, bands=bands), bands).values():
         band, (mag, err) = where.band, read_band(table, where)
         what = (
             f"Pan-STARRS1 {band.label} PSF magnitude, AB"
             if band.survey == "ps1"
             else f"IRAC {band.label} magnitude, Vega"
         )
-        name, ucd = band_column_name(band), f"phot.mag;em.{_BAND_UCDS[band.name]}"
+        name, ucd = band_column_name(band), f"phot.mag;em.{_BAND_UCDS[band.filter]}"
         out[name] = measured(mag, u.mag, what, ucd)
         out[f"{name}_err"] = measured(err, u.mag, f"Error of {name}", f"stat.error;{ucd}")
 
@@ -90,18 +87,16 @@ def ps1_sources(table: Table) -> Table:
 
 def gaia_sources(table: Table) -> Table:
     """Read a Gaia table."""
-    out, pairs = _start(table, "gaia"), astrometry_pairs(table)
-    if not pairs:
-        raise ColumnError(
-            f"A Gaia table needs pmra, pmdec or parallax with its error. This has: {listed(table.colnames)}."
-        )
+    out, column_map = _start(table, "gaia"), gaia_columns(table)
+    require_astrometry(table, column_map)
     for key, (name, unit, description, ucd) in _GAIA.items():
-        value, error = pairs.get(key, (None, None)) if key in QUANTITIES else (astrometry_column(table, key), None)
-        out[name] = measured(read_quantity(table, value, key), unit, description, ucd)
+        out[name] = measured(read_quantity(table, column_map.quantities, key), unit, description, ucd)
         if key in QUANTITIES:
-            out[f"{name}_error"] = measured(
-                read_quantity(table, error, key), unit, f"Error of {name}", f"stat.error;{ucd}"
-            )
+            errors = read_quantity(table, column_map.quantities, f"{key}_err")
+            out[f"{name}_error"] = measured(errors, unit, f"Error of {name}", f"stat.error;{ucd}")
+    for band in GAIA_BANDS:
+        values, about = gaia_magnitude(table, column_map, band.name), f"Gaia {band.filter} magnitude"
+        out[f"gaia_phot_{band.filter.lower()}_mean_mag"] = measured(values, u.mag, about, "phot.mag;em.opt")
     return out
 
 

@@ -7,8 +7,7 @@ from astropy.table import Table
 from ..config import conf
 from ..errors import ColumnError, QueryError, listed
 from ..io.values import id_column, texts
-from ..photometry.columns import candidates, find_bands
-from ..sky.positions import position_columns
+from ..photometry.columns import find_columns, position_columns
 from .sources import IRAC_BANDS
 from .tap import Selection, Service, identifier
 from .tiles import Tile
@@ -22,6 +21,14 @@ def configured_columns() -> dict[str, str]:
     return {key: name for key, _, name in pairs}
 
 
+def _has_both_bands(sample: Table) -> bool:
+    try:
+        columns = {key: name for key, name in configured_columns().items() if name in sample.colnames}
+        return len(find_columns(sample, columns, bands=IRAC_BANDS).bands) == len(IRAC_BANDS)
+    except ColumnError:
+        return True
+
+
 def photometry_tables(service: Service, catalogue: str) -> dict[str, Table]:
     """Return a first row of each of a catalogue's tables that has positions and both IRAC bands."""
     names = [conf.spitzer_table]
@@ -33,8 +40,7 @@ def photometry_tables(service: Service, catalogue: str) -> dict[str, Table]:
     usable = {
         name: sample
         for name, sample in samples.items()
-        if position_columns(sample, columns)
-        and all(columns.get(band.name) in sample.colnames or candidates(sample, band) for band in IRAC_BANDS)
+        if position_columns(sample, columns) and _has_both_bands(sample)
     }
     if not usable:
         seen = (
@@ -49,7 +55,8 @@ def discover(service: Service, catalogue: str, field: Tile) -> Selection | None:
     """Return what to fetch from the one table of `catalogue` that has sources in `field`; None if none has."""
     columns, tables = configured_columns(), {}
     for name, sample in photometry_tables(service, catalogue).items():
-        positions = position_columns(sample, columns) or ()
+        where = position_columns(sample, columns)
+        positions = (where.ra, where.dec) if where else ()
         if len(service.whole_answer(Selection(name, positions).query([field], top=1))):
             tables[name] = sample, positions
     if len(tables) > 1:
@@ -60,11 +67,10 @@ def discover(service: Service, catalogue: str, field: Tile) -> Selection | None:
         return None
     ((name, (sample, positions)),) = tables.items()
     try:
-        bands = find_bands(sample, IRAC_BANDS, columns).values()
+        bands = find_columns(sample, columns, bands=IRAC_BANDS).bands.values()
     except ColumnError as error:
-        cause = str(error).partition(" Choose")[0]
         raise QueryError(
-            f"{service}, table {name}: {cause} Name them in the setting spitzer_columns: irac1=COL irac2=COL."
+            f"{service}, table {name}: {error.problem} Name them in the setting spitzer_columns: irac1=COL irac2=COL."
         ) from error
     wanted = [*positions, id_column(sample), *(c for where in bands for c in (where.column, where.error, where.limit))]
     return Selection(name, tuple(dict.fromkeys(filter(None, wanted))))

@@ -10,8 +10,9 @@ from astropy.table import Column, Table
 from ..hints import Columns
 from ..io.values import measured, plain, texts, ucd_of, unit_of
 from ..models.results import probability_columns
+from ..photometry.columns import position_columns
 from ..report.style import look
-from ..sky.positions import find_positions, position_columns
+from ..sky.positions import find_positions
 
 _ALADIN_SHAPES = {"o": "oval", "s": "square", "^": "triangle", "D": "rhomb", "*": "cross", "X": "cross", "v": "plus"}
 
@@ -28,7 +29,8 @@ def mark_positions(table: Table, columns: Columns = None) -> None:
     """Give the positions the UCDs by which Aladin finds them. Any that aren't in degrees are added in degrees."""
     if (positions := find_positions(table, columns)) is None:
         return
-    names = position_columns(table, columns) or ()
+    where = position_columns(table, columns)
+    names = (where.ra, where.dec) if where and where.frame == "icrs" and where.ra != where.dec else ()
     is_ready = bool(names) and all(
         plain(table[name])[0].dtype.kind in "fi"
         and unit_of(table[name]) in (None, u.deg)

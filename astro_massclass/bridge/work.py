@@ -88,7 +88,7 @@ class Worker:
                 return outcome
             advice = "restart the bridge without --no-fetch" if not self.fetch else "add RA and Dec columns"
             raise NoBandsError(
-                str(outcome).replace("fetch them by position with --fetch", f"{advice} to have them fetched")
+                getattr(outcome, "problem", ""), f"Name the bands with --column, or {advice} to have them fetched."
             )
         fetchable_model(self.model)
         say(f"it has no photometry, so the archives are asked about its {len(table):,} positions.")

@@ -61,7 +61,10 @@ def _demo(options: Namespace) -> None:
 
 def _classify(options: Namespace) -> None:
     """Add classes and probabilities to a table."""
-    tally, arguments = Tally(), shared.picked(options, "columns", "distance", "ebv", "priors", "members")
+    tally, arguments = (
+        Tally(),
+        shared.picked(options, "columns", "survey", "system", "distance", "ebv", "priors", "members"),
+    )
     local = shared.picked(options, "spitzer", "ps1", "gaia")
     if options.fetch:
         from ..archives.fetch import fetch_photometry

@@ -45,6 +45,10 @@ def _priors(text: str) -> str | dict[str, Any]:
     return {name: literal(share) for name, share in map(pair, text.split(","))} if "=" in text else text
 
 
+def _systems(text: str) -> str | dict[str, str]:
+    return dict(map(pair, text.split(","))) if "=" in text else text
+
+
 def _or_none(text: str) -> str | bool:
     return False if text.lower() == "none" else text
 
@@ -62,19 +66,29 @@ def add_output(parser: ArgumentParser, what: str, required: bool = True) -> None
 
 
 def add_columns(parser: ArgumentParser) -> None:
-    """Add ``--column``."""
+    """Add what says which column is which."""
     parser.add_argument(
         "--column", metavar="BAND=COL", type=pair, action="append", default=[],
-        help="the column of a band, of its error (BAND_err), or of ra or dec; may be repeated",
+        help="the column of a band, of its error (BAND_err), or of ra, dec, pmra, pmdec or parallax; may be repeated",
     )  # fmt: skip
+    parser.add_argument("--survey", help="whose the plain names (gmag, J, F814W) are, such as decam or decam,vista")
+    parser.add_argument(
+        "--system",
+        type=_systems,
+        help="ab or vega, where the table doesn't say; or by band or survey: irac=ab,F814W=vega",
+    )
 
 
 def add_sightline(parser: ArgumentParser) -> None:
     """Add the distance and the reddening."""
     parser.add_argument(
-        "--distance", type=_or_none, help="1.41Mpc, 25.7mag, a column, or none (default: the registry's)"
+        "--distance", type=_or_none, help="a galaxy, 1.41Mpc, 25.7mag, a column, or none (default: the registry's)"
     )
-    parser.add_argument("--ebv", type=_or_none, help="Galactic E(B-V), a column, or none (default: the registry's)")
+    parser.add_argument(
+        "--ebv",
+        type=_or_none,
+        help="Galactic E(B-V) on the Schlegel map's scale, a column, or none (default: the registry's)",
+    )
 
 
 def add_model(parser: ArgumentParser, default: str | None = "auto") -> None:

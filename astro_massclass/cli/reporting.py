@@ -49,7 +49,9 @@ def _add_result(parser: ArgumentParser, output: str) -> None:
 
 def _classified(options: Namespace) -> Table:
     table = shared.read_input(options)
-    return table if "mc_class" in table.colnames else classify(table, options.model or "auto", dict(options.column))
+    if "mc_class" in table.colnames:
+        return table
+    return classify(table, options.model or "auto", **shared.picked(options, "columns", "survey", "system"))
 
 
 def _report(options: Namespace) -> None:

@@ -97,7 +97,7 @@ def _arguments(options: Namespace) -> dict[str, Any]:
     enrich = {name: read_table(path) for name, path in options.enrich}
     return (
         _settings(options)
-        | shared.picked(options, "seed", "columns", "distance", "ebv", "classes", "quiet")
+        | shared.picked(options, "seed", "columns", "survey", "system", "distance", "ebv", "classes", "quiet")
         | {"enrich": enrich}
     )
 
@@ -130,7 +130,11 @@ def _evaluate(options: Namespace) -> None:
                 "--model is scored as it is. Recipes, their settings and the experiments need training."
             )
         results = [
-            evaluate(table, options.label, **shared.picked(options, "model", "priors", "columns", "distance", "ebv"))
+            evaluate(
+                table,
+                options.label,
+                **shared.picked(options, "model", "priors", "columns", "survey", "system", "distance", "ebv"),
+            )
         ]
     elif options.paper_grid:
         has_more = options.enrich or options.priors or options.repeats or options.folds != 5

@@ -17,7 +17,7 @@ from .scores import rounded
 
 def colours(sample: Sample) -> Table:
     """List each star's consecutive colours, with their mean wavelengths, if known, in ``meta``."""
-    microns = np.array([sample.bands[k].micron for k in colour_bands(sample.bands)], float)
+    microns = np.array([sample.bands[k].wavelength for k in colour_bands(sample.bands)], float)
     table = Table([np.array(sample.classes)[sample.y], *colours_of(sample).T], names=["class", *colour_names(sample)])
     return rounded(
         table, experiment="colours", microns=((microns[1:] + microns[:-1]) / 2).tolist(), classes=list(sample.classes)

@@ -6,23 +6,23 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..errors import ModelFileError
 from ..hints import PathLike
 from ..io.write import atomic
+from .card import Card, migrated
 from .predictor import Arrays
 
 FORMAT = "astro_massclass model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 #: Unpacked size. The paper's forest on 2 million SMOTE rows takes under half of this.
 MAX_BYTES = 4 * 2**30
 _CARD = "card.json"
 
 
-def write_model(card: dict[str, Any], arrays: Arrays, path: PathLike, overwrite: bool) -> None:
+def write_model(card: Card, arrays: Arrays, path: PathLike, overwrite: bool) -> None:
     """Write a model. The same model gives the same bytes."""
 
     def entry(name: str) -> zipfile.ZipInfo:
@@ -39,7 +39,7 @@ def write_model(card: dict[str, Any], arrays: Arrays, path: PathLike, overwrite:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
-def read_model(path: Path) -> tuple[dict[str, Any], Arrays]:
+def read_model(path: Path) -> tuple[Card, Arrays]:
     """Return the card and the arrays of a model file."""
     foreign = ModelFileError(f"'{path}' is not an astro_massclass model file. Make one with 'massclass train'.")
     try:
@@ -57,6 +57,7 @@ def read_model(path: Path) -> tuple[dict[str, Any], Arrays]:
                     f"'{path}' is in model format {card['format_version']}, newer than this release reads "
                     f"({FORMAT_VERSION}). Upgrade astro_massclass."
                 )
+            card = migrated(card)
             arrays = {}
             for name in archive.namelist():
                 if name.endswith(".npy"):

@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from astropy.table import Table
 
-from ..errors import MassclassError, ModelFileError, listed
-from ..hints import Columns, PathLike
-from ..photometry.bands import MASSIVE_BANDS, SDSS_BANDS
-from ..photometry.columns import candidates
-from ..photometry.extract import no_bands
-from ..photometry.stars import Photometry
+from ..errors import ColumnError, MassclassError, ModelFileError, listed
+from ..hints import Columns, PathLike, PerRow, Surveys, Systems
+from ..photometry.columns import find_columns, require_bands
+from ..photometry.stars import MIN_BANDS, Photometry
 from .file import damaged, read_model
 from .model import Model
 
@@ -27,10 +24,27 @@ ModelLike = str | os.PathLike[str] | Model
 
 
 def load_model(source: PathLike) -> Model:
-    """Load a bundled model (``massive``, ``massive-paper`` or ``sdss``) by name, or any model from its file."""
+    """Load a bundled model (``massive``, ``massive-paper`` or ``sdss``) by name, or any model from its file.
+
+    Parameters
+    ----------
+    source : str or os.PathLike
+        The name or the file. Loading runs no code from it.
+
+    Returns
+    -------
+    Model
+        For ``classify(table, model)``. Its ``card`` says what it is.
+
+    Examples
+    --------
+    >>> load_model("sdss").classes[:3]
+    ('O', 'B', 'A')
+    """
     if isinstance(source, str) and source in BUNDLED:
-        shared = _bundled(source)
-        return Model(copy.deepcopy(shared.card), dict(shared.arrays), source)
+        model = copy.copy(_bundled(source))
+        model.card, model.arrays = copy.deepcopy(model.card), dict(model.arrays)
+        return model
     path = Path(source).expanduser()
     if not path.exists():
         hint = " It is too large to bundle: make it with 'massclass train'." if str(source) == "sdss-paper" else ""
@@ -59,27 +73,33 @@ def _load(path: Path, name: str) -> Model:
     return model
 
 
-def resolve_model(model: ModelLike, table: Table, columns: Columns) -> Model:
-    """Return the model that a ``model=`` argument means for this table."""
-    if not isinstance(columns, Mapping | None):
-        raise MassclassError("columns must map bands to columns, as in {'irac1': 'm36'}.")
+def resolve_model(
+    model: ModelLike,
+    table: Table,
+    columns: Columns = None,
+    survey: Surveys = None,
+    system: Systems = None,
+    distance: PerRow = None,
+) -> Model:
+    """Return the model that a ``model=`` argument means for this table and these options of `classify`."""
     if isinstance(model, Model):
         return model
     if not isinstance(model, str | os.PathLike):
         raise MassclassError(f"model must be 'auto', a bundled name, a path or a model, not {model!r}.")
-    return load_model(_auto(table, columns) if model == "auto" else model)
-
-
-def _auto(table: Table, columns: Columns) -> str:
-    given = {key.lower() for key in columns or {}}
-    present = {band.name for band in MASSIVE_BANDS + SDSS_BANDS if band.name in given or candidates(table, band)}
-    if present & {"y", "irac1", "irac2"}:
-        return "massive"
-    if "u" in present:
-        return "sdss"
-    if not present:
-        raise no_bands(table, MASSIVE_BANDS + SDSS_BANDS)
-    raise MassclassError(
-        f"The table has only {listed(b for b in 'griz' if b in present)}, which could be Pan-STARRS or SDSS. Choose "
-        "--model massive (model='massive') for stars in nearby galaxies, or --model sdss for SDSS field stars."
-    )
+    if model != "auto":
+        return load_model(model)
+    bands = require_bands(table, find_columns(table, columns, survey, system))
+    surveys = {where.band.survey for where in bands.values()}
+    if (distance is not None and distance is not False) or "irac" in surveys or "ps1.y" in bands:
+        return load_model("massive")
+    if sum(where.band.survey == "sdss" for where in bands.values()) >= MIN_BANDS:
+        return load_model("sdss")
+    if surveys == {"ps1"} and all(where.survey_assumed for where in bands.values()):
+        letters = listed(where.band.filter for where in bands.values())
+        raise ColumnError(
+            f"The table has only {letters}, which could be Pan-STARRS or SDSS.",
+            "Choose --model massive (model='massive') for stars in nearby galaxies, or --model sdss for SDSS field "
+            "stars, or name the survey with --survey.",
+            "model",
+        )
+    return load_model("massive")

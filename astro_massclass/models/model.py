@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,12 @@ from ..hints import Bools, Floats, Ints, PathLike
 from ..io.limits import BLOCK_ROWS
 from ..photometry.stars import MIN_BANDS, Photometry
 from ..surveys.records import Band
+from .card import Card
 from .file import write_model
 from .network import Network
 from .patterns import PatternForest
 from .predictor import Arrays, Predictor
+from .schemes import class_named
 from .vote import Vote
 
 Priors = str | Mapping[str, float] | None
@@ -48,23 +51,25 @@ class Classification:
 class Model:
     """A trained classifier, from `train` or `load_model`.
 
-    Attributes
+    Parameters
     ----------
-    card
+    card : dict
         The recipe, bands, classes, training data and credit, seed and measured scores.
-    name
-        The bundled name or the file name; for a new model, its recipe.
+    arrays : dict of numpy.ndarray
+        The fitted parameters.
+    name : str, optional
+        The bundled name or the file name. A new model is called ``own <recipe>``.
     """
 
-    def __init__(self, card: dict[str, Any], arrays: Arrays, name: str | None = None) -> None:
+    def __init__(self, card: Card, arrays: Arrays, name: str | None = None) -> None:
         self.card = card
         self.arrays = arrays
-        self.name = name or str(card["recipe"])
+        self.name = name or f"own {card['recipe']}"
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {' '.join(self.classes)} from {' '.join(band.name for band in self.bands)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Model], tuple[Card, Arrays, str]]:
         return Model, (self.card, self.arrays, self.name)
 
     @property
@@ -78,11 +83,27 @@ class Model:
         return tuple(Band(**band) for band in self.card["bands"])
 
     @cached_property
+    def sha256(self) -> str:
+        """A fingerprint of the fitted parameters, which tells this model from any other of the same name."""
+        digest = hashlib.sha256(json.dumps(self.classes).encode())
+        for name in sorted(self.arrays):
+            digest.update(np.asarray(self.arrays[name]).tobytes())
+        return digest.hexdigest()
+
+    @cached_property
     def _predictor(self) -> Predictor:
         return _PREDICTORS[self.card["method"]](self.arrays)
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write the model to one file."""
+        """Write the model to one file.
+
+        Parameters
+        ----------
+        path : str or os.PathLike
+            By custom, it ends in ``.mcmodel``.
+        overwrite : bool, optional
+            Replace a file that exists.
+        """
         write_model(self.card, self.arrays, path, overwrite)
 
     def predict(self, stars: Photometry, priors: Priors = None, members: bool = False) -> Classification:
@@ -106,15 +127,15 @@ class Model:
             winner = np.arange(len(rows)), p.argmax(axis=1)
             p[winner] = (p[winner] + 1 - p.sum(axis=1)).round(_DECIMALS)
             probabilities[rows], best[rows] = p, winner[1]
-            doubts = {
+            raised = {
                 "low_probability": p[winner] < self.card["min_probability"],
                 **answer.flags,
                 "rare_class": is_rare[winner[1]],
             }
-            for name, doubt in doubts.items():
+            for name, flag in raised.items():
                 if name not in flags:
                     flags[name] = np.zeros(len(stars), bool)
-                flags[name][rows] = doubt[winner] if doubt.ndim == 2 else doubt
+                flags[name][rows] = flag[winner] if flag.ndim == 2 else flag
             for name, voter in voters.items():
                 voter[rows] = answer.members[name].round(_DECIMALS)
         return Classification(probabilities, best, flags, voters)
@@ -128,16 +149,13 @@ class Model:
             return np.asarray(1 / trained)
         if not isinstance(priors, Mapping):
             raise MassclassError(f"priors must be 'uniform' or a mapping of class to share, not {priors!r}.")
-        places = {name.lower(): k for k, name in enumerate(self.classes)} | {
-            name: k for k, name in enumerate(self.classes)
-        }
         shares = np.full(len(trained), np.nan)
         for name, share in priors.items():
-            if (place := places.get(name, places.get(str(name).lower()))) is None:
+            if (known := class_named(str(name), self.classes)) is None:
                 raise MassclassError(f"priors names '{name}', but the model's classes are {listed(self.classes)}.")
             if not isinstance(share, int | float | np.number) or not 0 <= share < np.inf:
                 raise MassclassError(f"The prior share of {name} must be a number, zero or more, not {share!r}.")
-            shares[place] = share
+            shares[self.classes.index(known)] = share
         if (rest := np.isnan(shares)).any():
             if np.nansum(shares) > 1 + 1e-9:
                 raise MassclassError("The prior shares add up to more than 1. Lower them, or name every class.")

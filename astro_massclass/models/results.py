@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from typing import Any
+import itertools
 
 import numpy as np
 from astropy import units as u
@@ -11,9 +10,11 @@ from astropy.table import Column, MaskedColumn, Table
 
 from ..errors import ColumnError
 from ..hints import Bools
+from ..io.values import texts
 from ..photometry.stars import Photometry, colour_bands
+from .card import stored_card
 from .model import Classification, Model
-from .schemes import column_word
+from .schemes import BUNDLED_CLASSES, column_word
 
 #: Why a row is not reliable, in the order in which ``mc_flags`` lists them.
 FLAGS = {
@@ -29,20 +30,36 @@ FLAGS = {
     "low_probability": "No class is probable enough",
 }
 
-_OURS = re.compile(
-    r"mc_(class|prob|n_bands|completeness|reliable|flags|distmod|(is|p|svc_p|rf_p|mlp_p)_\w+)", re.IGNORECASE
-)
+_FIXED = ("mc_class", "mc_prob", "mc_n_bands", "mc_completeness", "mc_reliable", "mc_flags", "mc_distmod")
+_OF_A_CLASS = ("p", "is", "svc_p", "rf_p", "mlp_p")
 
 
-def is_result_column(name: str) -> bool:
-    """Say whether a column is one that classifying again replaces."""
-    return bool(_OURS.fullmatch(name))
+def earlier_results(table: Table) -> list[str]:
+    """Return the columns that an earlier classification wrote. A user's own ``mc_p_member`` is none of them."""
+    fixed = [name for name in table.colnames if name.lower() in _FIXED]
+    if len(fixed) < 2 and "MC_MODEL" not in table.meta:
+        return []
+    ours = {f"mc_{kind}_{word}".lower() for word in _class_words(table) for kind in _OF_A_CLASS}
+    return [name for name in table.colnames if name in fixed or name.lower() in ours]
 
 
-def result_columns(model: Model, stars: Photometry, verdict: Classification, flags: dict[str, Bools]) -> list[Column]:
+def _class_words(table: Table) -> list[str]:
+    """Return the classes of a result, as its column names spell them."""
+    if card := stored_card(table):
+        return list(map(column_word, card["classes"]))
+    # Without a card, they are the bundled classes, and those whose columns follow mc_prob.
+    names = table.colnames
+    following = names[names.index("mc_prob") + 1 :] if "mc_prob" in names else []
+    run = list(itertools.takewhile(lambda name: name.startswith("mc_p_"), following))
+    return [name[5:] for name in names if name in run or (name.startswith("mc_p_") and name[5:] in BUNDLED_CLASSES)]
+
+
+def result_columns(
+    model: Model, stars: Photometry, prediction: Classification, flags: dict[str, Bools]
+) -> list[Column]:
     """Make the columns. `flags` are those that come from outside the model."""
-    flags = verdict.flags | flags
-    unknown = verdict.best < 0
+    flags = prediction.flags | flags
+    unknown = prediction.best < 0
 
     def masked(name: str, values: np.ndarray, description: str, ucd: str = "stat.probability") -> MaskedColumn:
         fill = "" if values.dtype.kind == "U" else np.nan
@@ -51,10 +68,10 @@ def result_columns(model: Model, stars: Photometry, verdict: Classification, fla
     measured = np.isfinite(stars.mag[:, colour_bands(model.bands)])
     words = _words(flags)
     columns = [
-        masked("mc_class", np.array([*model.classes, ""])[verdict.best], "Most probable class", "src.class"),
-        masked("mc_prob", verdict.probabilities.max(axis=1), "Probability of mc_class"),
+        masked("mc_class", np.array([*model.classes, ""])[prediction.best], "Most probable class", "src.class"),
+        masked("mc_prob", prediction.probabilities.max(axis=1), "Probability of mc_class"),
         *(
-            masked(f"mc_p_{column_word(name)}", verdict.probabilities[:, k], f"Probability of class {name}")
+            masked(f"mc_p_{column_word(name)}", prediction.probabilities[:, k], f"Probability of class {name}")
             for k, name in enumerate(model.classes)
         ),
         Column(stars.n_bands.astype(np.int16), "mc_n_bands", **_about("Number of bands measured", "meta.number")),
@@ -73,7 +90,7 @@ def result_columns(model: Model, stars: Photometry, verdict: Classification, fla
                 stars.distmod, "mc_distmod", mask=np.isnan(stars.distmod), unit=u.mag, fill_value=np.nan, **about
             )
         )
-    for member, probabilities in verdict.members.items():
+    for member, probabilities in prediction.members.items():
         columns += [
             masked(
                 f"mc_{member}_p_{column_word(name)}",
@@ -85,7 +102,7 @@ def result_columns(model: Model, stars: Photometry, verdict: Classification, fla
     return columns
 
 
-def _about(description: str, ucd: str) -> dict[str, Any]:
+def _about(description: str, ucd: str) -> dict[str, object]:
     return {"description": description, "meta": {"ucd": ucd}}
 
 
@@ -103,11 +120,14 @@ def probability_columns(table: Table) -> dict[str, str]:
     """Return, for each class of a classified table, the column of its probability."""
     if not isinstance(table, Table):
         raise ColumnError("This takes an astropy table. Convert a DataFrame with Table.from_pandas.")
-    found = {}
-    for name in table.colnames:
-        if name.startswith("mc_p_"):
-            spelt = re.fullmatch(r"Probability of class (.+)", table[name].info.description or "")
-            found[spelt[1] if spelt else name.removeprefix("mc_p_")] = name
+    words = [word for word in _class_words(table) if f"mc_p_{word}" in table.colnames]
+    if card := stored_card(table):
+        classes = card["classes"]
+    else:  # a user's own class may have characters that a column's name can't
+        is_own = "mc_class" in table.colnames and not set(words) <= set(BUNDLED_CLASSES)
+        classes = np.unique(texts(table["mc_class"])).tolist() if is_own else []
+    spelt = {column_word(name): name for name in classes}
+    found = {spelt.get(word, word): f"mc_p_{word}" for word in words}
     if not found or not {"mc_class", "mc_prob", "mc_reliable", "mc_flags"} <= set(table.colnames):
         raise ColumnError("The table is not classified: it lacks the mc_ columns. Run classify on it first.")
     return found

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from typing import Any
+from collections.abc import Sequence
 
 MASSIVE_CLASSES = ("BSG", "YSG", "RSG", "BeBR", "LBV", "WR", "GAL")
 SDSS_CLASSES = ("O", "B", "A", "F", "G", "K", "M", "L", "T", "C", "CV", "WD")
+BUNDLED_CLASSES = (*MASSIVE_CLASSES, *SDSS_CLASSES)
 SDSS_PAPER_CLASSES = ("A", "F", "G", "K", "M", "C")
 
+_OTHER_NAMES = dict.fromkeys(("b[e]", "sgb[e]", "b[e]sg"), "BeBR") | dict.fromkeys(("wolfrayet", "wr"), "WR")
+_OTHER_NAMES |= dict.fromkeys(("qso", "quasar", "galaxy", "galaxie", "agn"), "GAL") | {"foreground": "FG"}
+_OTHER_NAMES |= dict.fromkeys(("hii", "pn", "yso", "nebula", "nebulae"), "NEB")
 _BY_LETTER = {"O": "BSG", "B": "BSG", "A": "BSG", "F": "YSG", "G": "YSG", "K": "RSG", "M": "RSG"}
 _GROUPS = {name.upper(): name for name in MASSIVE_CLASSES} | {"RSGB": "RSG", "WRN": "WR", "HOTLBV": "LBV"}
 _GROUPS |= dict.fromkeys(("AGN", "QSO", "GALAXY", "QUASAR"), "GAL")
@@ -21,7 +25,7 @@ _STAR = re.compile(
 )
 
 
-def class_from_spectral_type(spectral_type: Any) -> str | None:
+def class_from_spectral_type(spectral_type: object) -> str | None:
     """Return the massive-star class of a spectral type, or of a group of Maravelias et al. 2022 (section 3.2, table 2).
 
     The result is None where the paper leaves a star out: candidates and uncertain types (except B[e] stars),
@@ -57,13 +61,13 @@ def class_from_spectral_type(spectral_type: Any) -> str | None:
     return _BY_LETTER[star["letter"][0]] if star else None
 
 
-def is_massive_type(label: Any) -> bool:
+def is_massive_type(label: object) -> bool:
     """Say whether a label is a spectral type or a group of the paper, even one that it leaves out."""
     text = _text(label)
     return bool(class_from_spectral_type(re.sub(r"[:?]", "", text)) or _CANDIDATE.fullmatch(text))
 
 
-def class_from_sdss_subclass(subclass: Any) -> str | None:
+def class_from_sdss_subclass(subclass: object) -> str | None:
     """Return which of the twelve SDSS classes a subclass of the SDSS or BOSS pipeline is, or None.
 
     Examples
@@ -82,7 +86,7 @@ def class_from_sdss_subclass(subclass: Any) -> str | None:
     return star[1] if star and not text.startswith("AGB") else None
 
 
-def paper_class_from_sdss_subclass(subclass: Any) -> str | None:
+def paper_class_from_sdss_subclass(subclass: object) -> str | None:
     """Return the class of a subclass in table 1 of Oyarzo Huichaqueo & Muñoz Orrego 2022, or None if it is dropped."""
     found = class_from_sdss_subclass(subclass)
     if found == "CV" or _text(subclass).upper() == "CARBONWD":
@@ -90,9 +94,19 @@ def paper_class_from_sdss_subclass(subclass: Any) -> str | None:
     return found if found in SDSS_PAPER_CLASSES else None
 
 
-def _text(label: Any) -> str:
+def _text(label: object) -> str:
     text = label.decode() if isinstance(label, bytes) else label if isinstance(label, str) else ""
     return unicodedata.normalize("NFKC", text).strip().removesuffix(".")
+
+
+def class_named(name: str, classes: Sequence[str]) -> str | None:
+    """Return the one of `classes` that a user means: in any letter case, in the plural, or by a usual other name."""
+    if name in classes:
+        return name
+    lower = {known.lower(): known for known in classes}
+    word = name.strip().lower()
+    other = _OTHER_NAMES.get(re.sub(r"[\s_-]|s$", "", word), "")
+    return lower.get(word) or lower.get(other.lower()) or lower.get(word.removesuffix("s"))
 
 
 def column_word(name: str) -> str:

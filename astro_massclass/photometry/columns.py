@@ -1,286 +1,173 @@
-"""Which column of a table holds which band."""
+"""Make a table's column map, from its names and metadata and never from its values."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-import numpy as np
 from astropy import units as u
-from astropy.table import Table
+from astropy.table import Column, Table
 
-from ..errors import ColumnError, MassclassError, listed
-from ..hints import Columns
-from ..io.values import column_named, description_of, numbers, ucd_of, unit_of
+from ..errors import ColumnError, MassclassError, NoBandsError, listed
+from ..hints import Columns, Surveys, Systems
+from ..io.values import unit_of
+from ..surveys.conventions import QUANTITIES
 from ..surveys.records import Band
-from .bands import MASSIVE_BANDS, SDSS_BANDS
-from .names import FOREIGN, Spelling, is_error_of, simple, spelling
-from .stars import PARAMETERS
-
-#: A column called plain ``z`` with nothing above this is a redshift: no survey measures a star so bright.
-MAX_REDSHIFT = 8.0
-
-_UCD_WORDS = {"g": "em.opt.[bv]", "r": "em.opt.r", "i": "em.opt.i", "z": "em.opt.i", "y": "em.(opt.i|ir.[jy])"}
-_UCD_WORDS |= {"u": "em.opt.u", "irac1": "em.ir.3-4um", "irac2": "em.ir.4-8um"}
+from . import metadata
+from .bands import find_bands
+from .column_map import BandColumns, ColumnMap, PositionColumns
+from .names import ErrorNames, speller
+from .quantities import find_position, find_quantities
+from .request import Given, Request, make_request
+from .stored import stored_map, to_json
 
 
-@dataclass(frozen=True)
-class BandColumn:
-    """Where a band is in a table, and how to read it."""
+def find_columns(
+    table: Table,
+    columns: Columns = None,
+    survey: Surveys = None,
+    system: Systems = None,
+    *,
+    bands: Sequence[Band] = (),
+    quantities: Iterable[str] = (),
+) -> ColumnMap:
+    """Make the column map. Where the table is an earlier result, what was settled then still holds.
 
-    band: Band
-    column: str
-    unit: Any
-    error: str | None
-    limit: str | None
-    may_be_redshift: bool
-
-    @property
-    def reading(self) -> str:
-        """How the column is read, in words."""
-        own = {"irac": "Vega mag", "own": "mag"}.get(self.band.survey, "AB mag")
-        return own if self.unit == u.mag else f"{self.unit}, converted to {own}"
-
-    def __repr__(self) -> str:
-        return f"{self.column}{f' +/- {self.error}' if self.error else ''} ({self.reading})"
-
-
-def describe(found: Mapping[str, BandColumn]) -> str:
-    """Put the columns that were taken on one line."""
-    return "; ".join(f"{name} = {where!r}" for name, where in found.items())
-
-
-def undescribe(line: str, table: Table) -> dict[str, str]:
-    """Return the `columns` that a line from `describe` names, as far as the table still has them."""
-    named: dict[str, str] = {}
-    for band, value, error in re.findall(r"(?:^|; )(\S+) = (.+?)(?: \+/- (.+?))? \((?=[^;]*mag\)(?:;|$))", line):
-        named |= {band: value, f"{band}_err": error}
-    return {key: name for key, name in named.items() if name in table.colnames}
-
-
-def find_bands(table: Table, bands: tuple[Band, ...], columns: Columns = None) -> dict[str, BandColumn]:
-    """Find the columns of those of `bands` that the table has.
-
-    Raises
-    ------
-    ColumnError
-        For every band with two candidates or a wrong unit.
+    Parameters
+    ----------
+    table, columns, survey, system
+        As for `classify`.
+    bands
+        The only bands to read. By default, every known band is.
+    quantities
+        The keys of the other quantities to look for.
     """
-    given = _given(table, bands, columns)
-    styles = {s.style for b in bands if b.name in given and (s := spelling(given[b.name], b))}
-    found, problems = {}, []
-    for band in bands:
-        names = [given[band.name]] if band.name in given else candidates(table, band)
-        if band.name not in given:
-            names = [name for name in names if name not in given.values() or np.ndim(table[name]) > 1]
-        if len(names) > 1:
-            names = [n for n in names if (s := spelling(n, band)) and s.style in styles] or names
-        try:
-            if len(names) > 1:
-                raise _ambiguous(band.name, names)
-            if names:
-                found[band.name] = _band_column(table, band, names[0], given)
-        except ColumnError as error:
-            problems.append(str(error))
-    if problems:
-        raise ColumnError(" ".join(problems))
-    return found
+    request, earlier = make_request(table, columns, survey, system, bands), stored_map(table)
+    header = _with_stored_units(table, earlier)
+    found, unused = find_bands(header, _with_memory(table, request, earlier))
+    for name, where in found.items():
+        if name in earlier.bands and earlier.bands[name].column == where.column:
+            found[name] = replace(where, dereddened=where.dereddened or earlier.bands[name].dereddened)
+    taken = {where.column for where in found.values()}
+    others = find_quantities(table, quantities, earlier.quantities | request.others, taken)
+    unused = {name: reason for name, reason in unused.items() if name not in others.values()}
+    return ColumnMap(found, position_columns(table, request.others), others, unused)
 
 
-def candidates(table: Table, band: Band) -> list[str]:
-    """List the columns that could be `band`: by name, or else by UCD."""
-    if band.column in table.colnames:
-        return [str(band.column)]
-    named = [n for n in table.colnames if (s := spelling(n, band)) and not _is_other(table, n, band, s)]
-    if len(named) > 1:
-        named = [n for n in named if _is_photometric(unit_of(table[n]))] or named
-    return named or [n for n in table.colnames if _ucd_fits(table, n, band)]
+def position_columns(table: Table, columns: Columns = None) -> PositionColumns | None:
+    """Return the columns of a table's positions, without looking for its bands."""
+    given = make_request(table, {key: name for key, name in (columns or {}).items() if key.lower() in ("ra", "dec")})
+    earlier = stored_map(table).position
+    return earlier if earlier and not given.others else find_position(table, given.others)
 
 
-def _given(table: Table, bands: tuple[Band, ...], columns: Columns) -> dict[str, str]:
-    own = [band.name for band in bands]
-    known = {*own, *(band.name for band in MASSIVE_BANDS + SDSS_BANDS)}
-    known |= {f"{name}_err" for name in known} | {"ra", "dec", *PARAMETERS}
-    given = {}
-    for key, name in (columns or {}).items():
-        key = key if key in known else key.lower()
-        if key not in known:
-            raise ColumnError(f"'{key}' is not a band of this model. Its bands are {listed(own)}; add _err for errors.")
-        given[key] = column_named(table, name, key)
-    taken = [given[name] for name in own if name in given and np.ndim(table[given[name]]) == 1]
-    if twice := {name for name in taken if taken.count(name) > 1}:
-        raise ColumnError(f"Column {listed(twice)} is given for more than one band.")
-    return given
+def _with_stored_units(table: Table, earlier: ColumnMap) -> Table:
+    """Give back the units that a result's format lost."""
+    units = {where.column: where.unit for where in earlier.bands.values() if where.unit != u.mag}
+    units |= {where.error: where.error_unit for where in earlier.bands.values() if where.error and where.error_unit}
+    lost = {name: unit for name, unit in units.items() if unit_of(table[name]) is None}
+    if not lost:
+        return table
+    header = Table(table[:0], copy=True)
+    for name, unit in lost.items():
+        header[name].unit = unit
+    return header
 
 
-def _ambiguous(key: str, names: list[str]) -> ColumnError:
-    return ColumnError(
-        f"More than one column could be {key}: {listed(names)}. "
-        f"Choose with columns={{'{key}': '{names[0]}'}} or --column {key}={names[0]}."
+def _with_memory(table: Table, request: Request, earlier: ColumnMap) -> Request:
+    """Add the columns that a user's own model was trained from, and those of an earlier result, as if given."""
+    given, systems = list(request.bands), dict(request.systems)
+
+    def add(band: Band, column: str, error: str | None = None) -> None:
+        if not any(one.column == column or (one.column and band in one.bands) for one in given):
+            given.append(Given(band.name, (band,), column, error))
+
+    for band in request.model_bands:
+        names = (name for name in table.colnames if band.wavelength is None and name.lower() == band.name.lower())
+        if column := band.column if band.column in table.colnames else next(names, None):
+            add(band, column)
+    wanted = {band.name for band in request.model_bands}
+    for name, where in earlier.bands.items():
+        if where.band.wavelength is None or (wanted and name not in wanted) or where.index is not None:
+            continue
+        spellings = speller().spellings(where.column)
+        is_open = len(spellings) > 1 and (
+            where.survey_assumed or any(s.band.survey in request.surveys for s in spellings)
+        )
+        is_misnamed = bool(spellings) and not spellings[0].is_bare and where.band not in (s.band for s in spellings)
+        if not is_open and not is_misnamed and not where.may_be_redshift:
+            add(where.band, where.column, where.error)
+        elif is_open and where.error:
+            given.append(Given(name, tuple(s.band for s in spellings), None, where.error))
+        if where.system and where.unit == u.mag and not where.system_assumed and not request.system:
+            if not metadata.stated_system(table[where.column]):
+                systems.setdefault(name, where.system)
+    return replace(request, bands=tuple(given), systems=systems)
+
+
+def require_bands(table: Table, column_map: ColumnMap, bands: Sequence[Band] = ()) -> BandColumns:
+    """Return the map's bands, and refuse a table that has none of `bands`, or none at all."""
+    if column_map.bands:
+        return column_map.bands
+    sought = listed(band.name for band in bands) if bands else "the bands of known_bands()"
+    advice = "Name the bands with columns= or --column BAND=COL, or fetch them by position with --fetch."
+    if table.colnames and all(name.startswith("col_") for name in table.colnames[:3]):
+        advice = f"These are a VOTable's IDs, which Table.read puts in place of its names: use read_table. {advice}"
+    raise NoBandsError(
+        f"No usable bands. Looked for {sought}, under names such as rmag, rMeanPSFMag, modelMag_r or [3.6]. "
+        f"Found these columns: {listed(table.colnames)}. {column_map.unused_note()}".strip(),
+        advice,
+        "columns",
     )
 
 
-def _stated_unit(table: Table, name: str, is_irac: bool) -> Any:
-    """Return a column's unit. VizieR's is plain mag in every system, and only the description says AB."""
-    unit, about = unit_of(table[name]), description_of(table[name])
-    is_ab = is_irac and unit in (None, u.mag) and re.search(r"\bAB\b", about) and "vega" not in about.lower()
-    return u.ABmag if is_ab and not re.search(r"flux|_f_", name.lower()) else unit
-
-
-def units_to_keep(table: Table) -> dict[str, Any]:
-    """Return the units without which columns would be misread: as plain magnitudes, degrees, or errors of flux."""
-    kept = {}
-    for name in table.colnames:
-        unit = _stated_unit(table, name, any(spelling(name, band) for band in MASSIVE_BANDS if band.survey == "irac"))
-        if unit not in (None, u.mag) and (_is_photometric(unit) or unit in (u.rad, u.hourangle, u.hour)):
-            kept[name] = unit
-    in_mag = [name for name in table.colnames if unit_of(table[name]) == u.mag]
-    return {name: u.mag for name in in_mag if any(is_error_of(name, value) for value in kept)} | kept
-
-
-def _band_column(table: Table, band: Band, name: str, given: dict[str, str]) -> BandColumn:
-    spelt = spelling(name, band)
-    unit = _stated_unit(table, name, band.survey == "irac")
-    if unit is None:
-        is_flux = re.search(r"flux", name, re.IGNORECASE) or ucd_of(table[name]).startswith("phot.flux")
-        unit = spelt.default_unit if spelt else None if is_flux else u.mag
-    if unit is None:
-        raise ColumnError(f"Column '{name}' is a flux without a unit. Give it one, such as uJy.")
-    if not _is_photometric(unit):
-        raise ColumnError(
-            f"Column '{name}' is in {unit}, but {band.name} must be in mag, ABmag or a flux density (Jy)."
-        )
-    if unit != u.mag and band.zero_jy is None:
-        raise ColumnError(f"Column '{name}' is in {unit}, but the model learnt {band.name} from plain magnitudes.")
-    if np.ndim(table[name]) > 1 and (band.survey != "sdss" or np.shape(table[name])[1:] != (len(SDSS_BANDS),)):
-        raise ColumnError(f"Column '{name}' has several values in each row; {band.name} needs one.")
-    error = given.get(f"{band.name}_err") or _error_column(table, band, name)
-    if error and not _is_photometric(unit_of(table[error])) and not is_inverse_variance(error):
-        raise ColumnError(f"Column '{error}' is in {table[error].unit}, which is no unit for an error of '{name}'.")
-    limits = [n for n in table.colnames if simple(n) == f"l_{simple(name)}"]
-    limit = f"l_{name}" if f"l_{name}" in limits else next(iter(limits), None)
-    unsure = band.name == "z" and "z" not in given and bool(spelt and spelt.bare) and unit_of(table[name]) is None
-    return BandColumn(band, name, unit, error, limit, unsure)
-
-
-def is_inverse_variance(name: str) -> bool:
-    """Say whether an error column holds 1 / sigma squared, as SDSS's do."""
-    return "ivar" in name.lower()
-
-
-def _error_column(table: Table, band: Band, value: str) -> str | None:
-    names = [n for n in table.colnames if n != value and is_error_of(n, value)]
-    if len(names) > 1:  # e_Rmag beside e_rmag; e_z beside e_zmag
-        names = [n for n in names if value in n] or names
-    if len(names) > 1:
-        raise _ambiguous(f"{band.name}_err", names)
-    if not names:
-        twin = f"stat.error;{ucd_of(table[value]).replace(';meta.main', '')}"
-        names = [
-            n for n in table.colnames[table.colnames.index(value) + 1 :][:1] if twin.startswith(ucd_of(table[n]) or "?")
-        ]
-        if not names and "em." in twin and sum(ucd_of(c) == ucd_of(table[value]) for c in table.itercols()) == 1:
-            names = [n for n in table.colnames if ucd_of(table[n]) == twin]
-    return names[0] if len(names) == 1 else None
-
-
-def _is_photometric(unit: Any) -> bool:
-    if unit is None or unit == u.mag:
-        return True
-    if isinstance(unit, u.UnrecognizedUnit):
-        return False
-    return bool(getattr(unit, "physical_unit", unit).is_equivalent(u.Jy))
-
-
-def _is_other(table: Table, name: str, band: Band, spelt: Spelling) -> bool:
-    """Say whether a column that is named like an optical band is shown to be something else."""
-    if band.survey not in ("ps1", "sdss"):
-        return False
-    column = table[name]
-    ucd, about = ucd_of(column), description_of(column).lower()
-    if re.search(r"johnson|cousins|bessell|gaia|vista|ukidss|redshift", about) and not re.search(
-        r"starrs|ps1|sdss", about
-    ):
-        return True
-    if spelt.bare and ucd and not ucd.startswith("phot."):
-        return True
-    return "@" in spelt.style and (_is_no_light(table, name, spelt) or _is_other_system(table, name, band, spelt))
-
-
-def _is_no_light(table: Table, name: str, spelt: Spelling) -> bool:
-    """Tell a pixel y, and a redshift z."""
-    column, letter, unit = table[name], simple(name)[0], unit_of(table[name])
-    if not spelt.bare or ucd_of(column).startswith("phot.") or (unit is not None and _is_photometric(unit)):
-        return False
-
-    def has_error(value: str) -> bool:
-        return any(is_error_of(other, value) for other in table.colnames)
-
-    if letter == "y":
-        return any(has_error(x) >= has_error(name) for x in _alike(table, name, spelt, "x"))
-    return letter == "z" and not (numbers(column, name) > MAX_REDSHIFT).any()
-
-
-def _beside(table: Table, spelt: Spelling, letters: str) -> list[str]:
-    """List the columns named in the same style for any of `letters`."""
-    words = {spelt.style.replace("@", letter) for letter in letters}
-    return [name for name in table.colnames if simple(name) in words]
-
-
-def _alike(table: Table, name: str, spelt: Spelling, letters: str) -> list[str]:
-    """List those of `_beside` that begin in the same letter case as `name`."""
-    return [other for other in _beside(table, spelt, letters) if other[0].isupper() == name[0].isupper()]
-
-
-def _is_among_johnson(table: Table, name: str, spelt: Spelling) -> bool:
-    """Say whether the columns named like `name` are a Johnson set, with too few Sloan bands to say otherwise."""
-    alike, is_capital = partial(_alike, table, name, spelt), name[0].isupper()
-    sloan = (other for other in alike("gzy") if not _is_no_light(table, other, spelt))  # lazy: it reads all of z
-    if alike("v" if spelt.bare else "bv"):  # capitals need more proof, and beside J, Z and Y are none
-        return len(list(sloan)) <= is_capital or bool(alike("j") and not alike("g"))
-    return is_capital and bool(alike("j")) and not any(sloan)
-
-
-def _is_other_system(table: Table, name: str, band: Band, spelt: Spelling) -> bool:
-    """Tell Johnson U, R and I, Gaia G and near-infrared Z and Y by the company that they keep."""
-    alike, is_capital = partial(_alike, table, name, spelt), name[0].isupper()
-    if band.name == "g":
-        with_gaia = any(re.match(r"(phot_|g_?)?[br]p", simple(other)) for other in table.colnames)
-        is_lone_capital = name[0] == "G" and not name.isupper() and len(_beside(table, spelt, "g")) == 1
-        return not alike("rizy") and (with_gaia or is_lone_capital)
-    if band.name in "uri":
-        return _is_among_johnson(table, name, spelt)
-    if band.name == "y" and any(spelling(other, SDSS_BANDS[0]) for other in table.colnames):
-        if (alike("j") and alike("u") and not alike("v")) or (name[0] == "Y" and not alike("griz")):
-            return True  # SDSS joined to UKIDSS or VISTA
-    return is_capital and bool(alike("jh")) and (_is_among_johnson(table, name, spelt) or not alike("ri"))
-
-
-def _ucd_fits(table: Table, name: str, band: Band) -> bool:
-    column = table[name]
-    ucd, about = ucd_of(column), description_of(column).lower()
-    if band.survey.startswith("own") or not re.match(
-        rf"phot\.(mag|flux[\w.]*);(.*;)?{_UCD_WORDS[band.name]}(;|$)", ucd
-    ):
-        return False
-    if FOREIGN.search(f"{name.lower()} {about}") or any(spelling(name, b) for b in MASSIVE_BANDS + SDSS_BANDS):
-        return False
-    if band.survey == "irac":
-        return True
-    # The optical UCDs are too coarse to tell i from z, or Sloan from Johnson: the description must help.
-    if letter := re.search(
-        r"(?<![\w'])([ugrizy])\W{0,2}(band|filter|mag|psf)|(?:starrs1?|ps1|sdss) ([ugrizy])\b", about
-    ):
-        return (letter[1] or letter[3]) == band.name
-    return band.name == "r" and not any(re.fullmatch(r"[bv](_?mag)?", simple(other)) for other in table.colnames)
-
-
 def has_bands(table: Table) -> bool:
-    """Say whether a table has photometry."""
+    """Say whether a table has photometry, even such as needs an option to be read."""
     try:
-        return any(candidates(table, band) for band in MASSIVE_BANDS + SDSS_BANDS)
+        return bool(find_columns(table).bands)
+    except ColumnError:
+        return True
+
+
+def units_to_keep(table: Table) -> dict[str, u.UnitBase]:
+    """Return the units without which columns would be misread: as plain magnitudes, degrees, mas or moduli."""
+    units = {name: unit_of(table[name]) for name in table.colnames}
+    kept = {}
+    for name, unit in units.items():
+        if unit is None or isinstance(unit, u.UnrecognizedUnit) or unit in (u.mag, u.deg, u.mas, u.mas / u.yr):
+            continue
+        is_astrometry = "parallax" in name.lower() or "plx" in name.lower() or unit.is_equivalent(u.mas / u.yr)
+        if metadata.is_photometric(unit) or is_astrometry or unit in (u.rad, u.hourangle, u.hour, u.pc, u.kpc, u.Mpc):
+            kept[name] = unit
+    errors = ErrorNames(table.colnames)
+    return {name: u.mag for value in kept for name in errors.of(value) if units[name] == u.mag} | kept
+
+
+def bands_to_keep(table: Table) -> str | None:
+    """Return, as JSON, the part of the column map that names and `units_to_keep` alone would get wrong; or None."""
+    units = units_to_keep(table)
+    bare = Table([Column([], name, float, unit=units.get(name)) for name in table.colnames])
+    earlier = stored_map(table)
+    try:
+        full = earlier if earlier.bands else find_columns(table)
     except MassclassError:
-        return False
+        return None
+    try:
+        guess = find_columns(bare, quantities=[key for key in full.quantities if key in QUANTITIES])
+    except MassclassError:
+        guess = ColumnMap()
+    bands = BandColumns()
+    for name, where in full.bands.items():
+        other = guess.bands.get(name)
+        keys = ("column", "system", "error", "dereddened")
+        if not other or any(getattr(where, key) != getattr(other, key) for key in keys):
+            bands[name] = replace(where, survey_assumed=False)
+    position = (
+        full.position
+        if full.position != guess.position and full.position and full.position.ra != full.position.dec
+        else None
+    )
+    quantities = {
+        key: name for key, name in full.quantities.items() if key in QUANTITIES and guess.quantities.get(key) != name
+    }
+    return to_json(ColumnMap(bands, position, quantities)) if bands or position or quantities else None

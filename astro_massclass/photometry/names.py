@@ -1,43 +1,25 @@
-"""How catalogues spell the names of bands and of their errors."""
+"""What a column's name alone says: which bands it could be, and which column it is the error of."""
 
 from __future__ import annotations
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from functools import lru_cache
 
-from astropy import units as u
+from ..surveys.conventions import PLAIN_CATALOGUES
+from ..surveys.records import Band, Catalogue, Survey
+from ..surveys.registry import known_surveys
 
-from ..io.values import NANOMAGGY
-from ..surveys.records import Band
-
-# Patterns are matched against `simple(name)`, with "@" in place of the band.
-# Each comes with what the column holds when it has no unit; None is a flux in who knows what.
-_ANY_SURVEY = {r"@|@_?mag|mag_?@|m_@|@_band(_mag)?": u.mag, r"@_?flux|flux_?@": None}
-_FORMS: dict[str, dict[str, Any]] = {
-    "ps1": {r"@_?(mean_?|f)?psf(_?mag)?": u.mag, r"@_?(mean_?|f)?psf_?flux": u.Jy, **_ANY_SURVEY},
-    "sdss": {
-        r"(psf|c?model)_?mag_?@|dered_@|@_?(psf|p|model)_?mag|(psf|c?model)_?mag": u.mag,
-        r"(spectro|psf|c?model)_?flux(_?@)?": u.Unit(NANOMAGGY),
-        **_ANY_SURVEY,
-    },
-    "irac": {r"@_f_ap1": u.uJy, r"[fs]_?@": None, r"m@": u.mag, **_ANY_SURVEY},
-    "own": _ANY_SURVEY,
-}
-_SURVEY_TAGS = {"ps1": r"ps1?(_?dr[12])?|pan_?starrs1?", "sdss": r"sdss", "irac": r"spitzer|irac", "own": r"own"}
-_IRAC = {
-    "irac1": r"3[_p]6(_?(um|mu|micron))?|irac_?(ch)?1|irac_?36|ch1|i1|(?<=mag)_?36",
-    "irac2": r"4[_p]5(_?(um|mu|micron))?|irac_?(ch)?2|irac_?45|ch2|i2|(?<=mag)_?45",
-}
-_ERROR_WORD = r"(e|err|error|errs|sig|sigma|unc|uncertainty|ivar)"
-_JOIN_SUFFIX = r"(?P<join>_\d|_[xy](?<=mag_[xy]))?"
-
-#: Names and descriptions of other filters and other kinds of photometry.
-FOREIGN = re.compile(
-    r"johnson|cousins|bessell|gaia|vista|vhs|ukidss|ukirt|2mass|wise|kron|petro|fiber|hst|ogle|absolute"
-    r"|(?<![a-z])(w[1-4]|[br]p|f\d{3}[wmn]|[grizy]?(mean)?(ap|k)mag|[ubvri]c?mag)|5[._]8|8[._]0|irac_?[34]|(?<![a-z])i[34]"
-)
+# Words that may be added to any catalogue's names. A join adds _1 and _2 in TOPCAT and astropy, _x and _y in pandas.
+_JOIN = re.compile(r"(_\d|(?<=mag)_[xy])$")
+_MICRON = re.compile(r"(?<=@)_?(um|mu|microns?)")
+_SYSTEM = re.compile(r"vega|(?<![a-z])ab(?![a-z])|(?<=@)ab$|ab(?=mag)|(?<=mag)ab")
+_DEREDDENED = re.compile(r"dered(dened)?|(?<=@)_?0|(?<=mag)_?0$")
+_ERROR_WORD = re.compile(r"uncertainty|error|errs|err|sigma|sig|unc|ivar|^e_|_e$|^e(?=.{1,5}mag)")
+# Longer names are no bands, and would take long to try.
+_LONGEST = 60
 
 
 def simple(name: str) -> str:
@@ -45,71 +27,154 @@ def simple(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", re.sub("[µμ]", "u", name.lower())).strip("_")
 
 
+def _squeezed(style: str) -> str:
+    """Drop the underscores, but for those that set off a single letter: ``m_r`` is a magnitude and ``mr`` is not."""
+    words = [word for word in style.split("_") if word]
+    return "".join(f"_{word}_" if re.fullmatch(r"[a-z]", word) else word for word in words).strip("_")
+
+
+def _style_of(template: str) -> str:
+    return template.lower().replace("{}", "@")
+
+
 @dataclass(frozen=True)
 class Spelling:
-    """A column name that fits a band.
+    """One way to read a column's name as a band.
 
     Attributes
     ----------
+    token
+        The part of the name that spells the band, in the name's own letter case.
     style
-        The name without the band: columns of one catalogue share it.
-    default_unit
-        What the column holds if it has no unit.
-    bare
-        The name is the letter alone, which has many other meanings.
+        The name with ``@`` for the band. The columns of one catalogue share it.
+    join
+        The suffix that a join of two tables added.
+    certainty
+        0 for a plain name, 1 for a pattern of the band's survey, 2 for that pattern to the letter, 3 for its name.
     """
 
+    band: Band
+    catalogue: Catalogue
+    token: str
     style: str
-    default_unit: Any
-    bare: bool
+    join: str = ""
+    certainty: int = 0
+    system: str | None = None
+    dereddened: bool = False
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the name is a letter or two and no more, which has many other meanings."""
+        return self.style.strip("0_") == "@" and len(self.token) <= 2 and self.token.isalpha()
 
 
-@cache
-def _patterns(band: Band) -> list[tuple[re.Pattern[str], Any]]:
-    survey = band.survey.removesuffix("-ab")
-    token = _IRAC[band.name] if survey == "irac" else re.escape(simple(band.name))
-    tag = _SURVEY_TAGS[survey]
-    return [
-        (re.compile(rf"(({tag})_?)?({form.replace('@', f'(?P<band>{token})')})(_mag)?(_?({tag}))?{_JOIN_SUFFIX}"), unit)
-        for forms, unit in _FORMS[survey].items()
-        for form in re.findall(r"(?:[^|(]|\((?:[^()]|\([^()]*\))*\))+", forms)
-    ]
+class Speller:
+    """Reads column names as the bands of some surveys."""
+
+    def __init__(self, surveys: Iterable[Survey]) -> None:
+        self.tokens: dict[str, list[tuple[Survey, Band]]] = defaultdict(list)
+        self._forms: dict[str, dict[str, Catalogue]] = {}
+        self._tags: dict[str, list[str]] = {}
+        for survey in surveys:
+            for band in survey.bands:
+                # A bare digit, as in irac.1, is no spelling.
+                own = [] if re.fullmatch(r"\d", band.filter) else [simple(band.filter)]
+                for token in (*own, *band.spellings):
+                    self.tokens[token].append((survey, band))
+            catalogues = (*PLAIN_CATALOGUES, *survey.catalogues)
+            self._forms[survey.name] = {_squeezed(_style_of(catalogue.value)): catalogue for catalogue in catalogues}
+            self._tags[survey.name] = sorted((survey.name, *survey.tags), key=len, reverse=True)
+        self.spellings = lru_cache(20_000)(self._spellings)
+        self._patterns = lru_cache(20_000)(self._pattern)
+
+    def _spellings(self, name: str) -> tuple[Spelling, ...]:
+        """Return every band that a name could be; only those of one survey, if the name shows it."""
+        # VizieR's offsets from the centre (_r, _y), and absolute magnitudes (M_V).
+        if len(name) > _LONGEST or re.fullmatch(r"_[a-zA-Z](_\d)?|M_[a-zA-Z]s?", name):
+            return ()
+        word = simple(name)
+        found = [
+            spelling
+            for token in self.tokens
+            if token in word
+            for start in range(len(word))
+            if word.startswith(token, start)
+            for spelling in self._readings(name, word, token, start)
+        ]
+        best = max(((len(spelling.token), spelling.certainty) for spelling in found), default=None)
+        return tuple(spelling for spelling in found if (len(spelling.token), spelling.certainty) == best)
+
+    def _readings(self, name: str, word: str, token: str, start: int) -> Iterator[Spelling]:
+        joined = f"{word[:start]}@{word[start + len(token) :]}"
+        style = _JOIN.sub("", joined)
+        typed = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[start : start + len(token)]
+        for survey, band in self.tokens[token]:
+            if found := self._patterns(style, survey.name):
+                catalogue, certainty, system, dereddened = found
+                yield Spelling(
+                    band, catalogue, typed if typed.lower() == token else token, style, joined[len(style) :], certainty,
+                    system or catalogue.system, dereddened or catalogue.dereddened,
+                )  # fmt: skip
+
+    def _pattern(self, style: str, survey: str) -> tuple[Catalogue, int, str | None, bool] | None:
+        """Match a style with a survey's catalogues: as it is, or less the survey's name and the added words."""
+        forms, untagged = self._forms[survey], style
+        for tag in self._tags[survey]:
+            if tag in untagged.replace("_", ""):
+                untagged = re.sub("_?".join(tag), "_", untagged, count=1)
+        for rest in dict.fromkeys([style, untagged]):
+            system, dereddened = _SYSTEM.search(rest), _DEREDDENED.search(rest)
+            core = _DEREDDENED.sub("_", _SYSTEM.sub("_", _MICRON.sub("", rest)))
+            for form in (rest, core, re.sub(r"(?<=mag)(.*)_mag$", r"\1", core)):
+                if catalogue := forms.get(_squeezed(form)):
+                    is_own = catalogue not in PLAIN_CATALOGUES
+                    is_exact = is_own and style == _style_of(catalogue.value)
+                    certainty = 3 if rest != style else is_own + is_exact
+                    return catalogue, certainty, system[0] if system else None, bool(dereddened)
+        return None
 
 
-def spelling(name: str, band: Band) -> Spelling | None:
-    """Say how `name` spells `band`, or return None if it doesn't."""
-    if re.fullmatch(r"_[a-zA-Z](_\d)?", name) or (band.survey != "irac" and re.match(r"M_|[fln]_", name)):
-        return None  # VizieR's offsets (_r, _y) and notes (l_rmag); absolute magnitudes
-    word = simple(name)
-    for pattern, unit in _patterns(band):
-        if found := pattern.fullmatch(word):
-            start, end = found.span("band") if "band" in pattern.groupindex else (-1, -1)
-            style = word if start < 0 else f"{word[:start]}@{word[end:]}"
-            return Spelling(style, unit, bare=len(band.name) == 1 and bool(re.fullmatch(r"@(_\d)?", style)))
-    return None
+def speller() -> Speller:
+    """Return the reader of all known surveys' names."""
+    return _speller(tuple(known_surveys()))
 
 
-def is_error_of(name: str, value: str) -> bool:
-    """Say whether column `name` is, by its name, the error of column `value`."""
-    word, base = simple(name), simple(value)
-    if word == base.replace("_f_ap", "_df_ap") != base:
-        return True
-    if re.fullmatch(r"[a-z]", base) and word in (f"{base}_mag_err", f"{base}magerr"):
-        return True
-    if re.fullmatch(r"dered_[ugriz]", base) and word in (f"err_{base[-1]}", f"modelmagerr_{base[-1]}"):
-        return True
-    if word == re.sub(r"^mag(\d_\d)$", r"d\1m", base) != base:
-        return True
-    letters, wanted = word.replace("_", ""), base.replace("_", "")
-    if letters in (f"d{wanted}", f"{wanted}e") or word == re.sub(r"^[a-z]+_(?=\d)", r"d\g<0>", base) != base:
-        return "_" in word or letters.startswith("d")
-    for start in range(len(letters)):
-        for end in range(start + 1, min(len(letters), start + 11) + 1):
-            marker = letters[start:end]
-            if (start == 0 or marker != "e") and re.fullmatch(_ERROR_WORD, marker):
-                if letters[:start] + letters[end:] in (
-                    wanted,
-                    wanted.replace("mag", "") if marker != "e" or "_" in word else wanted,
-                ):
-                    return True
-    return False
+@lru_cache(1)
+def _speller(names: tuple[str, ...]) -> Speller:
+    return Speller(known_surveys()[name] for name in names)
+
+
+def _letters(name: str) -> str:
+    return simple(name).replace("_", "")
+
+
+class ErrorNames:
+    """Finds the column that is, by its name, the error of another: ``e_rmag``, ``rMagErr``, ``modelMagErr_r``."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._named: dict[str, list[str]] = defaultdict(list)
+        self._errors: dict[str, list[str]] = defaultdict(list)
+        for name in names:
+            word = simple(name)
+            self._named[_letters(name)].append(name)
+            for mark in _ERROR_WORD.finditer(word):
+                self._errors[_letters(word[: mark.start()] + word[mark.end() :])].append(name)
+
+    def of(self, value: str, spelling: Spelling | None = None) -> list[str]:
+        """Return the columns that are named as the error of `value`."""
+        key = _letters(value)
+        found = list(self._errors.get(key, []))
+        if not found and spelling:
+            forms = [simple(form.format(spelling.token) + spelling.join) for form in spelling.catalogue.errors]
+            found = [name for form in forms for name in self._named.get(_letters(form), []) if simple(name) == form][:1]
+        if not found and spelling:
+            # gerr for gmag and r_mag_err for r, unless the table has a g or an r_mag for them to belong to.
+            short = _letters(re.sub(r"vega|(?<![a-z])ab(?![a-z])", "", simple(value)))
+            loose = [other for other in (short, short.replace("mag", ""), f"{key}mag") if other not in self._named]
+            found = [name for other in dict.fromkeys(loose) for name in self._errors.get(other, [])]
+        if len(found) > 1 or len(self._named[key]) > 1:  # e_Rmag beside e_rmag
+            token = spelling.token if spelling else value
+            alike = [name for name in found if value in name]
+            alike = alike or [name for name in found if token in re.sub(r"(?i)error|err|sigma|sig|mag", "", name)]
+            found = alike if alike or len(self._named[key]) > 1 else found
+        return found

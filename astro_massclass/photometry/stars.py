@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..hints import Floats, Ints
+from ..hints import Bools, Floats, Ints
 from ..surveys.records import Band
 
 #: What the SDSS patterns read besides the bands, in the order of `Photometry.parameters`.
@@ -22,7 +22,7 @@ def colour_bands(bands: tuple[Band, ...]) -> list[int]:
 
     Maravelias et al. 2022 leave out Pan-STARRS g (their section 3.4).
     """
-    return [k for k, band in enumerate(bands) if band.name != "g" or band.survey != "ps1"]
+    return [k for k, band in enumerate(bands) if band.name != "ps1.g"]
 
 
 @dataclass(frozen=True)
@@ -37,21 +37,24 @@ class Photometry:
         Distance modulus.
     parameters
         A column for each stellar parameter that the model reads; mostly none.
+    bands
+        What the columns of `mag` are. A model that reads fixed bands needs none.
     """
 
     mag: Floats
     err: Floats
     distmod: Floats
     parameters: Floats
+    bands: tuple[Band, ...] = ()
 
     @classmethod
-    def of(cls, mag: Floats, err: Floats | None = None) -> Photometry:
+    def of(cls, mag: Floats, err: Floats | None = None, bands: tuple[Band, ...] = ()) -> Photometry:
         """Wrap magnitudes about which nothing else is known."""
         err = np.full(mag.shape, np.nan) if err is None else err
-        return cls(mag, err, np.full(len(mag), np.nan), np.empty((len(mag), 0)))
+        return cls(mag, err, np.full(len(mag), np.nan), np.empty((len(mag), 0)), bands)
 
     @classmethod
-    def from_matrix(cls, matrix: Any, n_bands: int | None) -> Photometry:
+    def from_matrix(cls, matrix: ArrayLike, n_bands: int | None) -> Photometry:
         """Undo `matrix`. With `n_bands` None, every column is a magnitude."""
         x = np.asarray(matrix, dtype=float)
         if n_bands is None:
@@ -66,8 +69,8 @@ class Photometry:
     def __len__(self) -> int:
         return len(self.mag)
 
-    def __getitem__(self, rows: Any) -> Photometry:
-        return Photometry(self.mag[rows], self.err[rows], self.distmod[rows], self.parameters[rows])
+    def __getitem__(self, rows: Ints | Bools | np.bool_ | slice) -> Photometry:
+        return Photometry(self.mag[rows], self.err[rows], self.distmod[rows], self.parameters[rows], self.bands)
 
     def with_mag(self, mag: Floats) -> Photometry:
         """Return the same stars with other magnitudes."""

@@ -2,115 +2,215 @@
 
 from __future__ import annotations
 
+import json
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from astropy import log
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 
-from ..errors import MassclassError
-from ..hints import Bools, Columns
+from ..errors import ColumnError, MassclassError, listed
+from ..hints import Bools, Columns, PerRow, Surveys, Systems
 from ..io.values import booleans, texts
 from ..models.load import ModelLike, resolve_model
 from ..models.model import Model, Priors
-from ..models.reading import read_for
-from ..models.results import is_result_column, result_columns
-from ..photometry.columns import describe
+from ..models.reading import Options, map_columns, read_mapped
+from ..models.results import earlier_results, result_columns
 from ..photometry.stars import MIN_BANDS
-from ..sky.astrometry import find_astrometry
+from ..photometry.stored import stored_map, to_json
+from ..sky.astrometry import GAIA_KEYS, gaia_columns, measured_quantities, read_astrometry
 from ..version import __version__
+from .system_check import check_systems
+
+if TYPE_CHECKING:
+    import dask.dataframe
+    import lsdb
+    import pandas as pd
+
+Frame: TypeAlias = "pd.DataFrame | dask.dataframe.DataFrame | lsdb.Catalog"
+Catalogue = TypeVar("Catalogue", bound="Table | Frame")
 
 
 def classify(
-    table: Any,
+    table: Catalogue,
     model: ModelLike = "auto",
     columns: Columns = None,
-    distance: Any = None,
-    ebv: Any = None,
+    distance: PerRow = None,
+    ebv: PerRow = None,
     priors: Priors = None,
     *,
+    survey: Surveys = None,
+    system: Systems = None,
     members: bool = False,
     quiet: bool = False,
-) -> Any:
+) -> Catalogue:
     """Classify the stars of a table from their photometry.
+
+    A row's result depends on that row and the arguments alone.
 
     Parameters
     ----------
-    table : Table or QTable
+    table : astropy.table.Table or QTable
         Or a pandas DataFrame, a Dask DataFrame or an LSDB catalogue.
-    model
+    model : str, os.PathLike or Model, optional
         ``"auto"``, a bundled name (``massive``, ``massive-paper``, ``sdss``), a path or a `Model`.
-    columns
-        Maps band to column, where the names don't settle it: ``{"irac1": "m36", "irac1_err": "e36"}``.
-    distance
-        A length, a distance modulus, or the name of a column with either. Left out, it is that of the
-        registry galaxy that a row lies in, if any. False uses none.
-    ebv
-        The whole Galactic E(B-V) towards the stars, in magnitudes, or the name of a column.
-        Left out, it comes from the registry. False corrects nothing.
-    priors
+    columns : dict, optional
+        Maps band to column, where the names don't settle it: ``{"2mass.Ks": "K", "2mass.Ks_err": "dK"}``.
+        It may also name ``ra``, ``dec``, ``pmra``, ``pmdec`` and ``parallax``.
+    distance : astropy.units.Quantity, float, str or False, optional
+        A length, a distance modulus, the name of a column with either, or the name of a registry galaxy, which gives
+        its reddening and motion too. Left out, it is that of the registry galaxy that a row lies in. False uses none.
+    ebv : float, str or False, optional
+        The whole Galactic E(B-V) towards the stars in magnitudes, on the scale of the map of Schlegel et al. 1998, or
+        the name of a column. Left out, it is the host's. False corrects nothing.
+    priors : str or dict, optional
         ``"uniform"``, or a mapping of class to share. Classes that it leaves out divide the rest.
-    members
+    survey : str or list of str, optional
+        Whose the plain names are (``gmag``, ``J``, ``F814W``), where the table doesn't say: ``"decam"``.
+    system : str or dict, optional
+        ``"ab"`` or ``"vega"``, for magnitudes whose system the table doesn't state; or a mapping of bands or surveys
+        to those.
+    members : bool, optional
         Also add the probabilities of each member of the ``massive-paper`` vote.
-    quiet
+    quiet : bool, optional
         Don't log the model and the columns used. They are in the result's ``meta`` in any case.
 
     Returns
     -------
-    Table
+    astropy.table.Table
         A new table of the input's type, with the ``mc_*`` columns added.
 
     References
     ----------
     Maravelias et al. 2022, A&A 666, A122; Oyarzo Huichaqueo & Muñoz Orrego 2022, MLAIJ 9(4), 1.
+
+    Examples
+    --------
+    >>> table = Table({"gmag": [20.3], "rmag": [18.9], "imag": [17.9], "[3.6]": [14.3]})
+    >>> str(classify(table, distance="M33", quiet=True)["mc_class"][0])
+    'RSG'
     """
+
+    def prepare(header: Table) -> Classifier:
+        return Classifier(header, model, columns, distance, ebv, priors, survey=survey, system=system, members=members)
+
     if not isinstance(table, Table):
         if "pandas" not in sys.modules or not hasattr(table, "columns"):
             raise MassclassError(
                 f"classify takes a Table or a DataFrame, not {type(table).__name__}. For a file, use read_table."
             )
-        from .frames import classify_frame
+        from .frames import with_results
 
-        options = {"columns": columns, "distance": distance, "ebv": ebv, "priors": priors, "members": members}
-        return classify_frame(table, classify, model, quiet, options)
+        return with_results(table, prepare, quiet)
 
-    model = resolve_model(model, table, columns)
-    if members and not model.card["members"]:
-        raise MassclassError(f"The model {model.name} is no vote, so it has no members. Use massive-paper.")
-    reading = read_for(model, table, columns, distance, ebv)
-    verdict = model.predict(reading.stars, priors, members)
-
+    classifier = prepare(table)
+    results = classifier.results(table)
     out = table.copy()
-    out.remove_columns([name for name in out.colnames if is_result_column(name)])
-    foreground = out.columns.get("mc_foreground")
-    if foreground is None and model.card["extragalactic"] and (astrometry := find_astrometry(table)):
-        foreground = astrometry.foreground()
-    out.add_columns(result_columns(model, reading.stars, verdict, _outside_flags(table, foreground)), copy=False)
-    if foreground is not None:
-        out.columns.pop("mc_foreground", None)
-        out.add_column(foreground, name="mc_foreground", copy=False)
-    out.meta.update(
-        MC_MODEL=model.name, MC_BANDS=describe(reading.found), MC_PRIOR=str(priors or "training"), MC_VERS=__version__
-    )
+    out.remove_columns(classifier.replaced)
+    out.add_columns(list(results.itercols()), copy=False)
+    out.meta.update(results.meta)
     if not quiet:
-        log.info(provenance(out))
-        if len(reading.found) < MIN_BANDS:
-            log.warning(f"A class needs {MIN_BANDS} bands, and the table has columns for {len(reading.found)}.")
+        classifier.log()
+        classifier.warn()
     return out
 
 
-def _outside_flags(table: Table, foreground: Any) -> dict[str, Bools]:
-    flags = {}
-    if foreground is not None:
-        flags["foreground"] = booleans(foreground).filled(False)
-    if "ambiguous_in" in table.colnames:
-        flags["ambiguous_match"] = texts(table["ambiguous_in"]) != ""
-    return flags
+class Classifier:
+    """A model and a column map, settled once from a table's header, for all the chunks of that table.
+
+    The arguments are those of `classify`; `header` needs no rows.
+
+    Attributes
+    ----------
+    needed
+        The columns that `results` reads.
+    replaced
+        The columns of an earlier classification, which the results take the place of.
+    """
+
+    def __init__(
+        self,
+        header: Table,
+        model: ModelLike = "auto",
+        columns: Columns = None,
+        distance: PerRow = None,
+        ebv: PerRow = None,
+        priors: Priors = None,
+        *,
+        survey: Surveys = None,
+        system: Systems = None,
+        members: bool = False,
+    ) -> None:
+        self.model = resolve_model(model, header, columns, survey, system, distance)
+        self.options = Options(columns, survey, system, distance, ebv)
+        self.priors, self.members = priors, members
+        card = self.model.card
+        if members and not card["members"]:
+            raise MassclassError(f"The model {self.model.name} is no vote, so it has no members. Use massive-paper.")
+        # A foreground flag that came with the table was fitted to its field, so it stands.
+        self._tests_gaia = card["extragalactic"] and "mc_foreground" not in header.colnames
+        quantities = [*card["parameters"], *(GAIA_KEYS if self._tests_gaia else ())]
+        self.column_map = map_columns(header, self.model.bands, quantities, self.options)
+        self._tests_gaia &= bool(measured_quantities(self.column_map))
+        self._gaia_map = gaia_columns(header, columns) if self._tests_gaia else self.column_map
+        kept = [name for name in ("mc_foreground", "ambiguous_in") if name in header.colnames]
+        self.needed = list(dict.fromkeys([*self.column_map.names, *self._gaia_map.names, *kept]))
+        self.replaced = [*earlier_results(header), *(name for name in kept if name == "mc_foreground")]
+        self._others = {name.lower(): name for name in header.colnames if name not in self.replaced}
+        self._warnings: list[str] = []
+        self._is_checked = False
+        self.meta = {
+            "MC_MODEL": self.model.name,
+            "MC_CARD": json.dumps({"name": self.model.name, "sha256": self.model.sha256, **card}),
+            "MC_BANDS": to_json(self.column_map),
+            "MC_PRIOR": str(priors or "training"),
+            "MC_VERS": __version__,
+        }
+
+    def results(self, table: Table) -> Table:
+        """Return only the added columns and metadata, for a table or a chunk that has the `needed` columns."""
+        reading = read_mapped(self.model, table, self.column_map, self.options)
+        prediction = self.model.predict(reading.stars, self.priors, self.members)
+        if not self._is_checked and len(table):
+            self._warnings += filter(None, [check_systems(self.model, reading, prediction)])
+            self._is_checked = True
+        foreground = self._foreground(table)
+        flags: dict[str, Bools] = {}
+        if foreground is not None:
+            flags["foreground"] = booleans(foreground).filled(False)
+        if "ambiguous_in" in table.colnames:
+            flags["ambiguous_match"] = texts(table["ambiguous_in"]) != ""
+        results = Table(result_columns(self.model, reading.stars, prediction, flags), meta=dict(self.meta), copy=False)
+        if foreground is not None:
+            results.add_column(foreground, name="mc_foreground", copy=False)
+        if taken := [self._others[name.lower()] for name in results.colnames if name.lower() in self._others]:
+            raise ColumnError(
+                f"The table's own {listed(taken)} would be lost to the result's.", "Rename it first.", columns=taken
+            )
+        return results
+
+    def _foreground(self, table: Table) -> MaskedColumn | None:
+        if "mc_foreground" in table.colnames:
+            return table["mc_foreground"].copy()
+        return read_astrometry(table, self._gaia_map).foreground() if self._tests_gaia else None
+
+    def log(self) -> None:
+        """Say which model and columns are taken, and which look like photometry and are not."""
+        log.info(f"Model {self.model.name}, with {self.column_map.bands}")
+        if note := self.column_map.unused_note():
+            log.info(note)
+
+    def warn(self) -> None:
+        """Say what stood in the way of the rows so far."""
+        if len(self.column_map.bands) < MIN_BANDS:
+            log.warning(f"A class needs {MIN_BANDS} bands, and the table has columns for {len(self.column_map.bands)}.")
+        for warning in self._warnings:
+            log.warning(warning)
 
 
 def fetchable_model(given: ModelLike) -> Model:
     """Return the model for bands from the archives, and refuse one that can't read them."""
-    model = resolve_model("massive" if given == "auto" else given, Table(), None)
+    model = resolve_model("massive" if given == "auto" else given, Table())
     if sum(band.survey in ("ps1", "irac") for band in model.bands) < MIN_BANDS:
         raise MassclassError(
             f"The archives give Pan-STARRS and Spitzer bands, which the model {model.name} doesn't read."
@@ -120,4 +220,5 @@ def fetchable_model(given: ModelLike) -> Model:
 
 def provenance(result: Table) -> str:
     """Say which model and columns a result came from."""
-    return f"Model {result.meta['MC_MODEL']}, with {result.meta['MC_BANDS']}"
+    column_map = stored_map(result)
+    return f"Model {result.meta['MC_MODEL']}, with {column_map.bands}. {column_map.unused_note()}".strip()

@@ -42,7 +42,9 @@ def classify_file(
             chosen = model
             with progress_bar("Rows", source.rows, not quiet and source.rows > BLOCK_ROWS) as bar:
                 for k, chunk in enumerate(source.chunks()):
-                    chosen = resolve_model(chosen, chunk, options.get("columns"))
+                    chosen = resolve_model(
+                        chosen, chunk, *map(options.get, ("columns", "survey", "system", "distance"))
+                    )
                     result = classify(chunk, chosen, quiet=quiet or k > 0, **options)
                     if on_chunk:
                         on_chunk(result)

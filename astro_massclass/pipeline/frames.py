@@ -5,36 +5,52 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pandas as pd
 from astropy.table import Column, MaskedColumn, Table
 
 from ..io.values import plain
-from ..models.load import ModelLike, resolve_model
-from ..models.results import is_result_column
+
+if TYPE_CHECKING:
+    from .classify import Catalogue
 
 _NULLABLE = {"U": "string", "b": "boolean"}
 
 
-def classify_frame(
-    frame: Any, classify: Callable[..., Table], model: ModelLike, quiet: bool, options: dict[str, Any]
-) -> Any:
-    """Return a frame of the same kind with the ``mc_*`` columns added. A lazy frame stays lazy."""
-    # The first rows settle the model, and show mistakes in the call now and not on a worker.
+class Step(Protocol):
+    """Adds columns to a table row by row, as `Classifier` does."""
+
+    needed: list[str]
+    replaced: list[str]
+
+    def results(self, table: Table) -> Table:
+        """Return the added columns."""
+
+    def log(self) -> None:
+        """Say what is taken."""
+
+    def warn(self) -> None:
+        """Say what stood in the way."""
+
+
+def with_results(frame: Catalogue, prepare: Callable[[Table], Step], quiet: bool) -> Catalogue:
+    """Return a frame of the same kind with the columns of a step added. A lazy frame stays lazy."""
+    # The first rows settle the columns, and show mistakes in the call now and not on a worker.
     with warnings.catch_warnings(action="ignore"):  # there may be fewer
         first = frame if isinstance(frame, pd.DataFrame) else frame.head(1000)
-    model = resolve_model(model, _table(first), options["columns"])
-    one = partial(_classified, classify=partial(classify, model=model, **options))
-    if first is frame:
-        return one(frame, quiet=quiet)
-    return frame.map_partitions(partial(one, quiet=True), meta=one(first, quiet=quiet).iloc[:0])
+    step = prepare(_table(first[:0]))
+    out = _extended(first, step)
+    if not quiet:
+        step.log()
+        step.warn()
+    return out if first is frame else frame.map_partitions(partial(_extended, step=step), meta=out.iloc[:0])
 
 
 def _table(frame: pd.DataFrame) -> Table:
     """View a frame's simple columns as a table. Nested and dated columns hold no photometry."""
-    table = Table()
+    table = Table(meta={key: value for key, value in frame.attrs.items() if str(key).startswith("MC_")})
     for name, series in frame.items():
         if pd.api.types.is_numeric_dtype(series.dtype):
             values = series.to_numpy(float, na_value=np.nan)
@@ -46,15 +62,16 @@ def _table(frame: pd.DataFrame) -> Table:
     return table
 
 
-def _classified(frame: pd.DataFrame, classify: Callable[..., Table], quiet: bool) -> pd.DataFrame:
-    result = classify(_table(frame), quiet=quiet)
-    out = frame.drop(columns=[name for name in frame.columns if is_result_column(str(name))])
-    for name in result.colnames:
-        if name not in map(str, out.columns):
-            values, mask = plain(result[name])
-            if values.dtype.kind == "U" or (values.dtype.kind == "b" and isinstance(result[name], MaskedColumn)):
-                values = pd.array(values, dtype=_NULLABLE[values.dtype.kind])
-                values[np.array(mask)] = pd.NA
-            out[name] = values
-    out.attrs = {**frame.attrs, **result.meta}
+def _extended(frame: pd.DataFrame, step: Step) -> pd.DataFrame:
+    results = step.results(_table(frame[[name for name in frame.columns if str(name) in step.needed]]))
+    out = frame.drop(columns=[name for name in frame.columns if str(name) in step.replaced])
+    for name in results.colnames:
+        values, mask = plain(results[name])
+        if name == "mc_foreground" and name in frame.columns:
+            values = frame[name].array
+        elif values.dtype.kind == "U" or (values.dtype.kind == "b" and isinstance(results[name], MaskedColumn)):
+            values = pd.array(values, dtype=_NULLABLE[values.dtype.kind])
+            values[np.array(mask)] = pd.NA
+        out[name] = values
+    out.attrs = {**frame.attrs, **results.meta}
     return out

@@ -22,7 +22,6 @@ _BEST = 10
 _DIAGRAMS = {"cmd": "Colour-magnitude diagram", "ccd": "Colour-colour diagram", "sky": "Sky map"}
 _RECORDED = {
     "MC_MODEL": "Model",
-    "MC_BANDS": "Columns",
     "MC_PRIOR": "Priors",
     "MC_FGFIT": "Foreground",
     "MC_VERS": "Release",
@@ -94,8 +93,9 @@ def _provenance(page: Page, result: Classified) -> None:
     facts = {name: meta[key] for key, name in _RECORDED.items() if key in meta}
     if "MC_MODEL" not in meta:
         facts["Model"] = "Not recorded: CSV and TSV files keep no metadata."
-    elif result.model:
-        training, scores = result.model.card["training"], dict(result.model.card["scores"])
+    facts["Columns"] = f"{result.column_map.bands}. {result.column_map.unused_note()}"
+    if result.card:
+        training, scores = result.card["training"], result.card["scores"]
         facts["Training data"] = f"{training['stars']:,} stars. {training['credit']}"
         if scores:
             facts["Accuracy on those"] = (

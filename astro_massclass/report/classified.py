@@ -11,25 +11,28 @@ from astropy.table import Table
 from ..errors import MassclassError, listed
 from ..hints import Columns, Floats
 from ..io.values import booleans, numbers, texts
+from ..models.card import Card, stored_card
 from ..models.load import BUNDLED, ModelLike, load_model, resolve_model
 from ..models.model import Model
 from ..models.results import probability_columns
-from ..models.schemes import SDSS_CLASSES
-from ..photometry.bands import MASSIVE_BANDS, SDSS_BANDS
-from ..photometry.columns import find_bands, undescribe
+from ..models.schemes import SDSS_CLASSES, class_named
+from ..photometry.column_map import ColumnMap
+from ..photometry.columns import find_columns
 from ..photometry.extract import read_band
 from ..photometry.names import simple
+from ..photometry.stored import stored_map
 from ..surveys.records import Band
+from ..surveys.registry import SDSS_BANDS, band_named
 
 
 class Classified:
     """The classes and the photometry of a result.
 
-    The model and the columns are those that its metadata names. CSV keeps none, so there they may have to be given.
+    The model and the columns are those that its metadata holds. CSV keeps none, so there they may have to be given.
     """
 
     def __init__(self, table: Table, model: ModelLike | None = None, columns: Columns = None) -> None:
-        self.table = table
+        self.table, self.columns = table, columns
         self.probabilities = {
             name: numbers(table[column], column) for name, column in probability_columns(table).items()
         }
@@ -37,42 +40,57 @@ class Classified:
         self.given = texts(table["mc_class"])
         self.reliable = booleans(table["mc_reliable"]).filled(False)
         self.is_sdss = set(self.classes) <= set(SDSS_CLASSES)
-        self._model = None if model is None else resolve_model(model, table, columns)
-        self.columns = undescribe(str(table.meta.get("MC_BANDS", "")), table) | dict(columns or {})
+        self._model = None if model in (None, "auto") else resolve_model(model, table)
+
+    @cached_property
+    def card(self) -> Card | None:
+        """The card of the model that really ran, if the table or the user says which that was."""
+        return stored_card(self.table) or (self._model.card if self._model else None)
 
     @cached_property
     def model(self) -> Model | None:
-        """The model that was given, or else the bundled one that made the table or has its classes."""
+        """The model that was given or, if it is the one that ran or nothing says which did, a bundled one."""
+        card = stored_card(self.table)
         name = self.table.meta.get("MC_MODEL", "sdss" if self.is_sdss else "massive")
         model = self._model or (load_model(name) if name in BUNDLED else None)
-        return model if model and list(model.classes) == self.classes else None
+        if model is None or not set(self.classes) <= set(model.classes):
+            return None
+        return model if self._model or not card or card.get("sha256") == model.sha256 else None
 
     @cached_property
+    def column_map(self) -> ColumnMap:
+        """The map that the table was classified with; made again if its format lost that."""
+        stored = stored_map(self.table)
+        if stored.bands and "MC_MODEL" in self.table.meta and not self.columns:
+            return stored
+        bands = self._model.bands if self._model else SDSS_BANDS if self.is_sdss else ()
+        return find_columns(self.table, self.columns, bands=bands)
+
+    @property
     def bands(self) -> tuple[Band, ...]:
-        """The bands that the model may have read."""
-        usual = {band.name: band for band in (SDSS_BANDS if self.is_sdss or "u" in self.columns else MASSIVE_BANDS)}
-        named = [key for key in self.columns if not key.endswith("_err") and key not in ("ra", "dec")]
-        if self._model or set(named) <= set(usual):
-            return self._model.bands if self._model else tuple(usual.values())
-        return tuple(usual.get(key) or Band(key, "own-ab", MASSIVE_BANDS[0].zero_jy) for key in named)
+        """The bands that were read, from blue to red."""
+        return tuple(where.band for where in self.column_map.bands.values())
 
     @cached_property
     def photometry(self) -> dict[str, tuple[Floats, Floats]]:
-        """The magnitudes and errors of each band that the table has, from blue to red."""
-        return {
-            name: read_band(self.table, where)
-            for name, where in find_bands(self.table, self.bands, self.columns).items()
-        }
+        """The magnitudes and errors of each of `bands`, not dereddened."""
+        return {name: read_band(self.table, where) for name, where in self.column_map.bands.items()}
 
     def _find(self, name: str) -> Band | None:
-        present = (band for band in self.bands if band.name in self.photometry)
-        return next((band for band in present if simple(name) in (simple(band.name), simple(band.label))), None)
+        exact = [band for band in self.bands if name.strip() in (band.name, band.label)]
+        named = band_named(name.strip())
+        loose = (
+            b
+            for b in self.bands
+            if simple(name) in (simple(b.name), simple(b.label)) or (named and b.name == named.name)
+        )
+        return exact[0] if exact else next(loose, None)
 
     def band(self, name: str) -> Band:
         """Look up a band that the table has, by its name or as papers print it."""
         if band := self._find(name):
             return band
-        raise MassclassError(f"The table has no band '{name}'. It has: {listed(self.photometry)}.")
+        raise MassclassError(f"The table has no band '{name}'. It has: {listed(self.column_map.bands)}.")
 
     def terms(self, expression: str) -> list[str] | None:
         """Split a magnitude or a colour into bands that the table has, whose own names may hold hyphens."""
@@ -87,9 +105,8 @@ class Classified:
 
     def chosen(self, classes: str | list[str] | tuple[str, ...]) -> list[str]:
         """Return the table's spelling of the classes that the user named."""
-        known = {name.lower(): name for name in self.classes} | {name: name for name in self.classes}
         names = [name.strip() for name in classes.split(",")] if isinstance(classes, str) else list(classes)
-        found = [known.get(name, known.get(name.lower())) for name in names]
+        found = [class_named(name, self.classes) for name in names]
         if not found or None in found:
             raise MassclassError(f"Can't find the classes '{listed(names)}'. The table's are {listed(self.classes)}.")
         return list(dict.fromkeys(map(str, found)))

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
+from matplotlib.artist import setp
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..errors import MassclassError, listed
-from ..hints import Columns
-from ..sky.astrometry import QUANTITIES, SIGMAS, astrometry_column, read_quantity
+from ..hints import Columns, Floats
+from ..photometry.extract import read_quantity
+from ..sky.astrometry import QUANTITIES, SIGMAS, gaia_columns, gaia_magnitude
 from ..sky.foreground import CENTRES, EDGES, ForegroundFit, fit_foreground
-from ..sky.geometry import Ellipse, offsets
+from ..sky.geometry import Region, offsets
 from ..sky.positions import require_positions
 from .style import panels
 
@@ -22,14 +24,35 @@ _MEMBER, _FIELD, _FIT, _EDGE = "#D55E00", "#888888", "#0072B2", "#009E73"
 
 def plot_foreground(
     table: Table,
-    region: Ellipse | str,
+    region: Region | str,
     quantity: str = "pmdec",
     *,
-    exclude: Sequence[Ellipse] | None = None,
+    exclude: Sequence[Region] | None = None,
     release: str | None = None,
     columns: Columns = None,
 ) -> Figure:
-    """Draw the fit that `flag_foreground` makes from the same arguments, for ``pmra``, ``pmdec`` or ``parallax``."""
+    """Draw the fit that `flag_foreground` makes from the same arguments.
+
+    Parameters
+    ----------
+    table : astropy.table.Table
+        Gaia's sources in and around a galaxy.
+    region : Ellipse, regions.EllipseSkyRegion, regions.CircleSkyRegion or str
+        The galaxy's body, or the name of a registry galaxy.
+    quantity : {"pmdec", "pmra", "parallax"}, optional
+        The one whose histograms are shown.
+    exclude : sequence of Ellipse or regions, optional
+        As for `flag_foreground`.
+    release : str, optional
+        As for `flag_foreground`.
+    columns : dict, optional
+        As for `flag_foreground`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Five panels, as in figure 1 of Maravelias et al. 2022.
+    """
     if quantity not in QUANTITIES:
         raise MassclassError(f"quantity must be one of {listed(QUANTITIES)}, not '{quantity}'.")
     fit = fit_foreground(table, region, exclude, release, columns)
@@ -52,12 +75,12 @@ def plot_foreground(
             ylim=(-reach, reach),
         )
     _histograms(axes[2], axes[3], fit, quantity)
-    _members(axes[4], table, fit)
+    _members(axes[4], table, fit, columns)
     figure.supxlabel(str(fit), fontsize="medium")
     return figure
 
 
-def _dots(ax: Any, x: Any, y: Any, colour: str, label: str = "") -> None:
+def _dots(ax: Axes, x: Floats, y: Floats, colour: str, label: str = "") -> None:
     ax.plot(
         x,
         y,
@@ -70,7 +93,7 @@ def _dots(ax: Any, x: Any, y: Any, colour: str, label: str = "") -> None:
     )
 
 
-def _histograms(field: Any, galaxy: Any, fit: ForegroundFit, quantity: str) -> None:
+def _histograms(field: Axes, galaxy: Axes, fit: ForegroundFit, quantity: str) -> None:
     k = QUANTITIES.index(quantity)
     for ax, rows, title in ((field, fit.outside, "C: in the field"), (galaxy, fit.inside, "D: in the galaxy")):
         ax.stairs(
@@ -92,8 +115,10 @@ def _histograms(field: Any, galaxy: Any, fit: ForegroundFit, quantity: str) -> N
         ax.legend(fontsize="small", frameon=False, loc="upper left")
 
 
-def _members(ax: Any, table: Table, fit: ForegroundFit) -> None:
-    y, bp, rp, x = (read_quantity(table, astrometry_column(table, key), key) for key in ("g", "bp", "rp", "colour"))
+def _members(ax: Axes, table: Table, fit: ForegroundFit, columns: Columns) -> None:
+    column_map = gaia_columns(table, columns)
+    y, bp, rp = (gaia_magnitude(table, column_map, f"gaia.{band}") for band in ("G", "BP", "RP"))
+    x = read_quantity(table, column_map.quantities, "bp_rp")
     x = np.where(np.isnan(x), bp - rp, x)
     if np.isfinite(x + y).any():
         ax.set(title="E: Gaia's colour-magnitude diagram", xlabel="BP − RP (mag)", ylabel="G (mag)")
@@ -108,5 +133,4 @@ def _members(ax: Any, table: Table, fit: ForegroundFit) -> None:
         (fit.inside & ~is_foreground, _MEMBER, "members"),
     ):
         _dots(ax, x[rows], y[rows], colour, f"{word} ({rows.sum():,})")
-    for handle in ax.legend(fontsize="small", loc="upper right").legend_handles:
-        handle.set_markersize(8)
+    setp(ax.legend(fontsize="small", loc="upper right").get_lines(), markersize=8)

@@ -11,6 +11,7 @@ from ..errors import MassclassError
 from ..io.values import texts
 from ..models.load import ModelLike
 from ..models.results import FLAGS
+from ..surveys.records import Band
 from .classified import Classified
 from .style import colour_of, legend, literal, look, panels
 
@@ -42,9 +43,10 @@ def draw_star(result: Classified, row: int) -> Any:
     """Draw one row over the templates of its likeliest classes, each shifted to fit it, beside its probabilities."""
     if not -len(result.table) <= row < len(result.table):
         raise MassclassError(f"There is no row {row}: the table has {len(result.table)}, counted from 0.")
-    if result.model is None:
+    card = result.card or (result.model.card if result.model else None)
+    if card is None:
         raise MassclassError("The class templates are in the model that classified this table. Give it as model=.")
-    bands, absent = result.model.bands, (np.full(len(result.table), np.nan),) * 2
+    bands, absent = [Band(**entry) for entry in card["bands"]], (np.full(len(result.table), np.nan),) * 2
     mag, err = np.transpose([[part[row] for part in result.photometry.get(band.name, absent)] for band in bands])
     if np.isnan(mag).all():
         raise MassclassError(f"Row {row} has no photometry to draw.")
@@ -53,7 +55,7 @@ def draw_star(result: Classified, row: int) -> Any:
     places = np.arange(len(bands))
     for k in np.argsort(-p, kind="stable")[:_TEMPLATES_SHOWN]:
         name = result.classes[k]
-        template = np.array(result.model.card["templates"][name], float)
+        template = np.array(card["templates"][name], float)
         gaps = (mag - template[:, 1])[np.isfinite(mag - template[:, 1])]
         low, middle, high = (template + (np.median(gaps) if len(gaps) else np.nan)).T
         left.plot(places, middle, markersize=5, linewidth=1.2, label=literal(name), **look(name, result.classes))

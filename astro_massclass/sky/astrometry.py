@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from astropy import units as u
 from astropy.table import MaskedColumn, Table
 
 from ..errors import ColumnError, MassclassError, listed
-from ..hints import Bools, Floats
-from ..io.values import numbers, unit_of
-from ..photometry.names import is_error_of, simple
+from ..hints import Bools, Columns, Floats
+from ..photometry.column_map import ColumnMap
+from ..photometry.columns import find_columns
+from ..photometry.extract import read_band, read_quantity
+from ..surveys.registry import bands_named
 
 QUANTITIES = ("pmra", "pmdec", "parallax")
 
@@ -24,18 +25,9 @@ SIGMAS = 3.0
 ZERO_POINTS = {"DR2": -0.029, "DR3": -0.017}
 _DR2_EPOCH = 2015.5
 
-_NAMES = {
-    "pmra": r"pm_?ra(_?cosdec)?",
-    "pmdec": r"pm_?dec?",
-    "parallax": r"parallax|plx",
-    "noise": r"astrometric_excess_noise|epsi",
-    "g": r"phot_g_mean_mag|g_?mag_?gaia|gaia_?g(_?mag)?",
-    "bp": r"phot_bp_mean_mag|bp_?mag",
-    "rp": r"phot_rp_mean_mag|rp_?mag",
-    "colour": r"bp_rp",
-    "epoch": r"ref_epoch",
-}
-_UNITS = {"pmra": u.mas / u.yr, "pmdec": u.mas / u.yr, "parallax": u.mas, "noise": u.mas}
+#: What a column map needs for the astrometry to be read.
+GAIA_KEYS = (*QUANTITIES, "excess_noise", "ruwe", "epoch")
+GAIA_BANDS = bands_named("gaia.G gaia.BP gaia.RP")
 _MAX_ERRORS = (3.0, 3.0, 1.5)
 _MAX_NOISE, _MAX_G = 1.0, 20.5
 
@@ -44,10 +36,43 @@ Limits = tuple[tuple[float, float], ...]
 
 @dataclass(frozen=True)
 class Astrometry:
-    """Value / error for each of `QUANTITIES`, and which rows pass the quality cuts."""
+    """Gaia's measurements, NaN where unknown.
 
-    ratios: Floats
-    usable: Bools
+    Attributes
+    ----------
+    values, errors
+        A column for each of `QUANTITIES`, in mas/yr and mas. The parallax is corrected for its zero point.
+    motion
+        The proper motion of the host, for all rows or for each, and the scatter of its stars about that.
+    """
+
+    values: Floats
+    errors: Floats
+    excess_noise: Floats
+    ruwe: Floats
+    g: Floats
+    motion: Floats | None = None
+
+    @cached_property
+    def offsets(self) -> tuple[Floats, Floats]:
+        """The values relative to the host, and the errors that a member's would have."""
+        if self.motion is None:
+            return self.values, self.errors
+        values, errors = self.values.copy(order="F"), self.errors.copy(order="F")
+        values[:, :2] -= self.motion[..., :2]
+        errors[:, :2] = np.hypot(errors[:, :2], self.motion[..., 2:])
+        return values, errors
+
+    @cached_property
+    def ratios(self) -> Floats:
+        """Value / error, relative to the host."""
+        return np.asarray(self.offsets[0] / self.offsets[1])
+
+    @cached_property
+    def usable(self) -> Bools:
+        """The rows that pass the paper's quality cuts."""
+        fails = (self.excess_noise >= _MAX_NOISE) | (self.g >= _MAX_G) | (self.errors >= _MAX_ERRORS).any(axis=1)
+        return np.asarray(~fails & np.isfinite(self.ratios).any(axis=1))
 
     def foreground(self, limits: Limits = M31_LIMITS) -> MaskedColumn:
         """Return the column ``mc_foreground``."""
@@ -65,71 +90,51 @@ class Astrometry:
         )
 
 
-def astrometry_column(table: Table, key: str) -> str | None:
-    """Return the name of the column that holds one of the Gaia quantities."""
-    names = [
-        name for name in table.colnames if re.fullmatch(rf"(gaia_(dr\d_)?)?({_NAMES[key]})(_\d|_gaia)?", simple(name))
-    ]
-    if key == "g" and not names and "Gmag" in table.colnames and astrometry_column(table, "parallax") == "Plx":
-        names = ["Gmag"]
-    if len(names) > 1:
-        raise ColumnError(f"More than one column could be Gaia's {key}: {listed(names)}. Rename all but one.")
-    return names[0] if names else None
+def gaia_columns(table: Table, columns: Columns = None) -> ColumnMap:
+    """Return the map of a table's Gaia columns alone."""
+    return find_columns(table, columns, bands=GAIA_BANDS, quantities=(*GAIA_KEYS, "bp_rp"))
 
 
-def read_quantity(table: Table, name: str | None, key: str) -> Floats:
-    """Return a Gaia column in mas or mas/yr; all NaN if there is none."""
-    if name is None:
-        return np.full(len(table), np.nan)
-    unit = unit_of(table[name])
-    try:
-        return np.asarray(
-            numbers(table[name], name) * (unit.to(_UNITS[key]) if unit is not None and key in _UNITS else 1)
-        )
-    except ValueError as error:
-        if isinstance(error, ColumnError):
-            raise
-        raise ColumnError(f"Column '{name}' is in {unit}, which can't be converted to {_UNITS[key]}.") from None
+def measured_quantities(column_map: ColumnMap) -> list[str]:
+    """Return those of `QUANTITIES` that have a value and an error."""
+    return [key for key in QUANTITIES if f"{key}_err" in column_map.quantities]
 
 
-def astrometry_pairs(table: Table) -> dict[str, tuple[str, str]]:
-    """Return the value and error columns of those `QUANTITIES` that have both."""
-    pairs = {}
-    for key in QUANTITIES:
-        if name := astrometry_column(table, key):
-            errors = [other for other in table.colnames if other != name and is_error_of(other, name)]
-            if errors:
-                pairs[key] = name, errors[0]
-    return pairs
+def require_astrometry(table: Table, column_map: ColumnMap) -> None:
+    """Refuse a table that has no proper motion or parallax with its error."""
+    if not measured_quantities(column_map):
+        raise ColumnError(f"The table has no pmra, pmdec or parallax with its error. It has: {listed(table.colnames)}.")
 
 
-def find_astrometry(table: Table, release: str | None = None) -> Astrometry | None:
-    """Read the astrometry, or return None if the table has no proper motion or parallax with its error.
+def gaia_magnitude(table: Table, column_map: ColumnMap, band: str) -> Floats:
+    """Return one of Gaia's magnitudes; all NaN if the table has none."""
+    where = column_map.bands.get(band)
+    return read_band(table, where)[0] if where else np.full(len(table), np.nan)
+
+
+def read_astrometry(table: Table, column_map: ColumnMap, release: str | None = None) -> Astrometry:
+    """Read the astrometry.
 
     `release` sets the parallax zero point. Left out, it is DR2 for rows of epoch 2015.5, and else DR3.
     """
-    pairs = astrometry_pairs(table)
-    if not pairs:
-        return None
-    ratios = np.full((len(table), len(QUANTITIES)), np.nan, order="F")
-    usable = ~(read_quantity(table, astrometry_column(table, "noise"), "noise") >= _MAX_NOISE)
-    usable &= ~(read_quantity(table, astrometry_column(table, "g"), "g") >= _MAX_G)
-    for key, names in pairs.items():
+    quantities = column_map.quantities
+    values, errors = np.full((2, len(QUANTITIES), len(table)), np.nan)
+    for key in measured_quantities(column_map):
         k = QUANTITIES.index(key)
-        value, error = (read_quantity(table, name, key) for name in names)
-        if key == "parallax":
-            value = value - _zero_point(table, release)
-        np.divide(value, error, out=ratios[:, k], where=error > 0)
-        usable &= ~(error >= _MAX_ERRORS[k])
-    return Astrometry(ratios, usable & np.isfinite(ratios).any(axis=1))
+        values[k], errors[k] = read_quantity(table, quantities, key), read_quantity(table, quantities, f"{key}_err")
+    values[QUANTITIES.index("parallax")] -= _zero_point(table, column_map, release)
+    errors[~(errors > 0)] = np.nan
+    noise, ruwe = read_quantity(table, quantities, "excess_noise"), read_quantity(table, quantities, "ruwe")
+    return Astrometry(values.T, errors.T, noise, ruwe, gaia_magnitude(table, column_map, "gaia.G"))
 
 
-def _zero_point(table: Table, release: str | None) -> Floats | float:
+def _zero_point(table: Table, column_map: ColumnMap, release: str | None) -> Floats | float:
     if release is not None:
         if release.upper() not in ZERO_POINTS:
             raise MassclassError(f"The Gaia release must be one of {listed(ZERO_POINTS)}, not '{release}'.")
         return ZERO_POINTS[release.upper()]
-    if name := astrometry_column(table, "epoch"):
-        return np.where(numbers(table[name], name) == _DR2_EPOCH, ZERO_POINTS["DR2"], ZERO_POINTS["DR3"])
-    is_dr2 = any(kept.get("epoch") == f"J{_DR2_EPOCH}" for kept in table.meta.get("votable", []))
-    return ZERO_POINTS["DR2" if is_dr2 else "DR3"]
+    if "epoch" in column_map.quantities:
+        is_dr2 = read_quantity(table, column_map.quantities, "epoch") == _DR2_EPOCH
+        return np.where(is_dr2, ZERO_POINTS["DR2"], ZERO_POINTS["DR3"])
+    was_dr2 = any(kept.get("epoch") == f"J{_DR2_EPOCH}" for kept in table.meta.get("votable", []))
+    return ZERO_POINTS["DR2" if was_dr2 else "DR3"]

@@ -13,10 +13,10 @@ from scipy.optimize import minimize
 from scipy.spatial import ConvexHull, Delaunay, QhullError
 from scipy.special import ndtr
 
-from ..errors import ColumnError, MassclassError, listed
+from ..errors import MassclassError, listed
 from ..hints import Bools, Columns, Floats
-from .astrometry import M31_LIMITS, QUANTITIES, Astrometry, Limits, find_astrometry
-from .geometry import Ellipse, moved, offsets
+from .astrometry import M31_LIMITS, QUANTITIES, Astrometry, Limits, gaia_columns, read_astrometry, require_astrometry
+from .geometry import Ellipse, Region, as_ellipse, moved, offsets
 from .positions import require_positions
 from .registry import COMPANIONS, galaxy_named
 
@@ -71,9 +71,9 @@ class ForegroundFit:
 
 def flag_foreground(
     table: Table,
-    region: Ellipse | str,
+    region: Region | str,
     *,
-    exclude: Sequence[Ellipse] | None = None,
+    exclude: Sequence[Region] | None = None,
     release: str | None = None,
     columns: Columns = None,
     quiet: bool = False,
@@ -82,18 +82,23 @@ def flag_foreground(
 
     Parameters
     ----------
-    table
+    table : astropy.table.Table
         Positions, and proper motions and parallaxes with their errors, for a galaxy and a convex field around it.
-    region
+    region : Ellipse, regions.EllipseSkyRegion, regions.CircleSkyRegion or str
         The galaxy's body, or the name of a registry galaxy.
-    exclude
+    exclude : sequence of Ellipse or regions, optional
         Companions to leave out of the fit. By default, M32 and M110.
-    release
+    release : str, optional
         ``"DR2"`` or ``"DR3"``, for the parallax zero point. By default, DR2 if the table gives the epoch 2015.5.
-    columns
-        Names ``ra`` and ``dec``, if need be.
-    quiet
+    columns : dict, optional
+        Names ``ra``, ``dec``, ``pmra``, ``pmdec`` or ``parallax``, if need be.
+    quiet : bool, optional
         Don't log the limits. They are in ``meta["MC_FGFIT"]`` in any case.
+
+    Returns
+    -------
+    astropy.table.Table
+        A copy, with ``mc_foreground``: true for a Milky Way star, and masked where Gaia can't tell.
 
     References
     ----------
@@ -110,18 +115,19 @@ def flag_foreground(
 
 
 def fit_foreground(
-    table: Table, region: Ellipse | str, exclude: Sequence[Ellipse] | None, release: str | None, columns: Columns
+    table: Table, region: Region | str, exclude: Sequence[Region] | None, release: str | None, columns: Columns
 ) -> ForegroundFit:
     """Fit a spline to the field, and that spline, scaled by area, plus a Gaussian to the galaxy."""
-    if not isinstance(region, Ellipse):
-        if not (galaxy := galaxy_named(str(region))):
-            raise MassclassError(f"region must be an Ellipse or the name of a registry galaxy, not '{region}'.")
-        region = galaxy.ellipse
-    astrometry = find_astrometry(table, release)
-    if astrometry is None:
-        raise ColumnError(f"The table has no pmra, pmdec or parallax with its error. It has: {listed(table.colnames)}.")
+    galaxy = galaxy_named(region) if isinstance(region, str) else None
+    if isinstance(region, str) and not galaxy:
+        raise MassclassError(f"region must be an Ellipse or the name of a registry galaxy, not '{region}'.")
+    region = galaxy.ellipse if galaxy else as_ellipse(region)
+    column_map = gaia_columns(table, columns)
+    require_astrometry(table, column_map)
+    astrometry = read_astrometry(table, column_map, release)
     if exclude is None:
         exclude = [g.ellipse for g in COMPANIONS if not g.ellipse.contains(*region.position)]
+    exclude = [as_ellipse(companion) for companion in exclude]
     ra, dec = require_positions(table, columns)
     inside, outside = (part & astrometry.usable for part in _parts(ra, dec, region, exclude))
     curves = {}

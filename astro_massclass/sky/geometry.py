@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from astropy import units as u
@@ -13,9 +13,14 @@ from ..hints import Bools, Floats
 
 if TYPE_CHECKING:
     from astropy.coordinates import SkyCoord
+    from regions import CircleSkyRegion, EllipseSkyRegion
+
+#: Degrees, for one position or many.
+Degrees: TypeAlias = Floats | float
+Region: TypeAlias = "Ellipse | EllipseSkyRegion | CircleSkyRegion"
 
 
-def unit_vectors(ra: Any, dec: Any) -> Floats:
+def unit_vectors(ra: Degrees, dec: Degrees) -> Floats:
     """Return points on the unit sphere, with x, y and z along the last axis."""
     ra, dec = np.radians(ra), np.radians(dec)
     return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=-1)
@@ -27,26 +32,26 @@ def angles(vectors: Floats) -> tuple[Floats, Floats]:
     return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
 
 
-def chord(degrees: Any) -> Any:
+def chord(degrees: Degrees) -> Floats:
     """Return the straight distance between unit vectors this far apart."""
-    return 2 * np.sin(np.radians(degrees) / 2)
+    return np.asarray(2 * np.sin(np.radians(degrees) / 2))
 
 
-def arc(length: Any) -> Any:
+def arc(length: Degrees) -> Floats:
     """Undo `chord`."""
-    return np.degrees(2 * np.arcsin(np.minimum(length / 2, 1)))
+    return np.asarray(np.degrees(2 * np.arcsin(np.minimum(length / 2, 1))))
 
 
-def separation(ra: Any, dec: Any, ra0: Any, dec0: Any) -> Floats:
+def separation(ra: Degrees, dec: Degrees, ra0: Degrees, dec0: Degrees) -> Floats:
     """Return the angle between positions."""
     return np.asarray(arc(np.linalg.norm(unit_vectors(ra, dec) - unit_vectors(ra0, dec0), axis=-1)))
 
 
-def _east_north(ra: Any, dec: Any) -> tuple[Floats, Floats]:
+def _east_north(ra: Degrees, dec: Degrees) -> tuple[Floats, Floats]:
     return unit_vectors(np.add(ra, 90), np.zeros(np.shape(ra))), unit_vectors(ra, np.add(dec, 90))
 
 
-def offsets(ra: Any, dec: Any, ra0: float, dec0: float) -> tuple[Floats, Floats]:
+def offsets(ra: Degrees, dec: Degrees, ra0: float, dec0: float) -> tuple[Floats, Floats]:
     """Return degrees east and north of a centre, in a projection that keeps distance and direction from it."""
     points = unit_vectors(ra, dec)
     east, north = _east_north(ra0, dec0)
@@ -54,7 +59,7 @@ def offsets(ra: Any, dec: Any, ra0: float, dec0: float) -> tuple[Floats, Floats]
     return distance * np.sin(bearing), distance * np.cos(bearing)
 
 
-def moved(ra: Any, dec: Any, to_east: Any, to_north: Any) -> tuple[Floats, Floats]:
+def moved(ra: Degrees, dec: Degrees, to_east: Degrees, to_north: Degrees) -> tuple[Floats, Floats]:
     """Undo `offsets`: go so many degrees east and north."""
     east, north = _east_north(ra, dec)
     x, y = np.radians(to_east)[..., None], np.radians(to_north)[..., None]
@@ -62,7 +67,7 @@ def moved(ra: Any, dec: Any, to_east: Any, to_north: Any) -> tuple[Floats, Float
     return angles(unit_vectors(ra, dec) * np.cos(length) + (x * east + y * north) * np.sinc(length / np.pi))
 
 
-def degrees(angle: Any, name: str) -> float:
+def degrees(angle: u.Quantity | str, name: str) -> float:
     """Return an angle that the user gave, in degrees."""
     try:
         return float(u.Quantity(angle).to_value(u.deg))
@@ -76,12 +81,16 @@ class Ellipse:
 
     Parameters
     ----------
-    center
+    center : astropy.coordinates.SkyCoord
         Its centre.
-    a, b
+    a, b : astropy.units.Quantity
         The semi-major and semi-minor axes, as angles.
-    pa
+    pa : astropy.units.Quantity, optional
         The position angle of the major axis, from north through east.
+
+    Notes
+    -----
+    An ``EllipseSkyRegion`` or a ``CircleSkyRegion`` of the package ``regions`` is accepted wherever this is.
     """
 
     center: SkyCoord
@@ -105,16 +114,51 @@ class Ellipse:
         center = self.center.icrs
         return float(center.ra.deg), float(center.dec.deg)
 
-    def contains(self, ra: Any, dec: Any) -> Bools:
-        """Say which positions, in degrees, lie inside."""
+    def contains(self, ra: Degrees, dec: Degrees) -> Bools:
+        """Say which positions lie inside.
+
+        Parameters
+        ----------
+        ra, dec : array_like
+            ICRS, in degrees.
+
+        Returns
+        -------
+        numpy.ndarray of bool
+            True inside and on the edge.
+        """
         a, b, pa = self.shape
         east, north = offsets(ra, dec, *self.position)
         sin, cos = np.sin(np.radians(pa)), np.cos(np.radians(pa))
         return np.asarray(np.hypot((east * sin + north * cos) / a, (east * cos - north * sin) / b) <= 1)
 
     def outline(self) -> tuple[Floats, Floats]:
-        """Return the RA and Dec of points around the edge."""
+        """Trace the edge.
+
+        Returns
+        -------
+        ra, dec : numpy.ndarray
+            Points around it, in degrees.
+        """
         a, b, pa = self.shape
         turn = np.linspace(0, 2 * np.pi, 181)
         point = (a * np.cos(turn) + 1j * b * np.sin(turn)) * np.exp(1j * np.radians(pa))
         return moved(*self.position, point.imag, point.real)
+
+
+def as_ellipse(region: Region) -> Ellipse:
+    """Return an `Ellipse`, or a circle or an ellipse of the package ``regions``, as an `Ellipse`."""
+    if isinstance(region, Ellipse):
+        return region
+    from regions import CircleSkyRegion, EllipseSkyRegion
+
+    if isinstance(region, CircleSkyRegion):
+        return Ellipse(region.center, region.radius, region.radius)
+    if not isinstance(region, EllipseSkyRegion):
+        raise MassclassError(f"A region must be an ellipse or a circle on the sky, not {type(region).__name__}.")
+    # There, the angle is that of the width, from west through north in the centre's own frame.
+    along = region.center.directional_offset_by(region.angle - 90 * u.deg, 1 * u.arcsec)
+    pa = region.center.icrs.position_angle(along.icrs)
+    if region.width >= region.height:
+        return Ellipse(region.center, region.width / 2, region.height / 2, pa)
+    return Ellipse(region.center, region.height / 2, region.width / 2, pa + 90 * u.deg)

@@ -34,7 +34,7 @@ def match(sources: Positions, others: Positions, earlier: Positions | None = Non
     """
     points, targets = unit_vectors(*sources), unit_vectors(*others)
     if earlier is None:
-        mine, theirs, distance = _pairs(points, targets, chord(RADIUS))
+        mine, theirs, distance = _pairs(points, targets, float(chord(RADIUS)))
     else:
         mine, theirs, distance = _track_pairs(points, unit_vectors(*earlier), targets)
     claimant = np.zeros(len(targets), np.intp)

@@ -1,4 +1,4 @@
-"""Find a table's positions, in degrees, in sexagesimal or as a SkyCoord."""
+"""Read a table's positions, in degrees, in sexagesimal or as a SkyCoord."""
 
 from __future__ import annotations
 
@@ -10,56 +10,42 @@ from astropy.table import Table
 
 from ..errors import ColumnError, listed
 from ..hints import Columns, Floats
-from ..io.values import BLANKS, column_named, numbers, plain, texts, ucd_of, unit_of
-from ..photometry.names import simple
+from ..io.values import BLANKS, numbers, plain, texts, unit_of
+from ..photometry.column_map import PositionColumns
+from ..photometry.columns import position_columns
 
-# In order of preference. A joined table has several pairs, all of the same star, so the first will do.
-_RA = r"(ra|alpha|right_?ascension)_?(j?2000|icrs|deg|degrees|d|mean|hms)?(_deg)?(_\d)?", r"(plug|[a-z0-9]+)_ra"
-_DEC = r"(dec?|decl|delta|declination)_?(j?2000|icrs|deg|degrees|d|mean|dms)?(_deg)?(_\d)?", r"(plug|[a-z0-9]+)_dec?"
-_NOT_A_POSITION = re.compile(r"(e|d|pm|err|sig|sigma|delta|offset)_|.*_pm_")
 _SEXAGESIMAL = re.compile(
     r"([+-]?)\s*(\d+)\s*([hd°: ])\s*(\d+(?:\.\d*)?)(?:\s*[m'′: ]\s*(\d+(?:\.\d*)?))?\s*[ms\"″'′]*"
 )
 
 
-def position_columns(table: Table, columns: Columns = None) -> tuple[str, str] | None:
-    """Return the names of the RA and Dec columns, or None."""
-    names = []
-    for key, patterns in (("ra", _RA), ("dec", _DEC)):
-        ucds = {name: ucd_of(table[name]) for name in table.colnames}
-        by_name = [
-            n
-            for p in patterns
-            for n in table.colnames
-            if re.fullmatch(p, simple(n)) and not _NOT_A_POSITION.match(simple(n))
-        ]
-        found = [
-            *([column_named(table, columns[key], key)] if columns and key in columns else []),
-            *(name for name, ucd in ucds.items() if ucd in (f"pos.eq.{key};meta.main", f"pos_eq_{key}_main")),
-            *by_name,
-            *(name for name, ucd in ucds.items() if ucd == f"pos.eq.{key}"),
-        ]
-        names += found[:1]
-    return (names[0], names[1]) if len(names) == 2 else None
-
-
 def find_positions(table: Table, columns: Columns = None) -> tuple[Floats, Floats] | None:
     """Return ICRS RA and Dec in degrees, NaN where a row has none; None if the table has no positions."""
-    for column in table.itercols():
-        if hasattr(column, "frame") and not (columns and "ra" in columns):
-            icrs = column.icrs.spherical
-            return numbers(icrs.lon.deg, "ra"), numbers(icrs.lat.deg, "dec")
-    names = position_columns(table, columns)
-    if names is None:
-        return None
-    ra, dec = _degrees(table, names[0], 15.0), _degrees(table, names[1], 1.0)
-    for name, values, limit in ((names[0], ra, 360), (names[1], dec, 90)):
+    where = position_columns(table, columns)
+    return read_positions(table, where) if where else None
+
+
+def read_positions(table: Table, where: PositionColumns) -> tuple[Floats, Floats]:
+    """Return the ICRS RA and Dec, in degrees, that a column map points to."""
+    if hasattr(table[where.ra], "frame"):
+        icrs = table[where.ra].icrs.spherical
+        return numbers(icrs.lon.deg, "ra"), numbers(icrs.lat.deg, "dec")
+    ra, dec = _degrees(table, where.ra, 15.0), _degrees(table, where.dec, 1.0)
+    for name, values, limit in ((where.ra, ra, 360), (where.dec, dec, 90)):
         if (wrong := np.abs(values) > limit).any():
             raise ColumnError(
-                f"Column '{name}' holds {values[wrong][0]:g} degrees, which is no position. Check its unit."
+                f"Column '{name}' holds {values[wrong][0]:g} degrees, which is no position.",
+                "Check its unit.",
+                columns=[name],
             )
     unknown = np.isnan(ra) | np.isnan(dec)
-    return np.where(unknown, np.nan, ra), np.where(unknown, np.nan, dec)
+    ra[unknown] = dec[unknown] = np.nan
+    if where.frame != "icrs":
+        from astropy.coordinates import SkyCoord
+
+        icrs = SkyCoord(ra, dec, unit="deg", frame=where.frame, equinox=where.equinox).icrs
+        return icrs.ra.deg, icrs.dec.deg
+    return ra, dec
 
 
 def require_positions(table: Table, columns: Columns = None) -> tuple[Floats, Floats]:
@@ -67,8 +53,9 @@ def require_positions(table: Table, columns: Columns = None) -> tuple[Floats, Fl
     found = find_positions(table, columns)
     if found is None:
         raise ColumnError(
-            f"The table has no positions (such as RA and Dec). It has: {listed(table.colnames)}. "
-            "Name them with --column ra=COL --column dec=COL."
+            f"The table has no positions (such as RA and Dec). It has: {listed(table.colnames)}.",
+            "Name them with --column ra=COL --column dec=COL.",
+            "columns",
         )
     return found
 

@@ -4,18 +4,19 @@ Centres, sizes and angles: OpenNGC (NED and HyperLEDA; CC-BY-SA-4.0), and HyperL
 Distances: the paper's authors. Half-light radii: the Local Volume Database (A. B. Pace).
 E(B-V) is that of the map of Schlegel et al. 1998: as McConnachie 2012 lists it, or else from the A_B of the Catalog
 and Atlas of the Local Volume galaxies, over 4.315. The map fails at IC 10's latitude: its value is that measured
-from its stars by Sanna et al. 2008 (ApJ 688, L69).
+from its stars by Sanna et al. 2008 (ApJ 688, L69), 0.78, over the 0.884 by which the map overstates a true reddening.
 """
 
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 from astropy import units as u
 
-from ..hints import Floats
+from ..hints import Floats, Ints
 from .geometry import Ellipse, separation
 
 #: The Spitzer catalogues in VizieR.
@@ -67,7 +68,7 @@ GALAXIES = (
     Galaxy("WLM", 0.4923, -15.4609, 10.47, 0.339, 5, 4.1, 0.96, 0.038, DUSTINGS,
            "DDO 221, Wolf-Lundmark-Melotte, PGC 143"),
     Galaxy("NGC 55", 3.7233, -39.1966, 29.85, 0.102, 101, 5.16, 1.99, 0.013, WILLIAMS16),
-    Galaxy("IC 10", 5.0723, 59.3038, 6.76, 0.892, 129, 2.65, 0.78, 0.78, DUSTINGS),
+    Galaxy("IC 10", 5.0723, 59.3038, 6.76, 0.892, 129, 2.65, 0.78, 0.88, DUSTINGS),
     Galaxy("M31", 10.6848, 41.2691, 177.83, 0.392, 35, 0, 0.75, 0.063, KHAN17, "NGC 224, Andromeda"),
     Galaxy("NGC 247", 11.7856, -20.7604, 19.68, 0.282, 167, 0, 3.56, 0.019, KHAN15),
     Galaxy("NGC 253", 11.8880, -25.2882, 26.79, 0.171, 53, 0, 3.61, 0.019, WILLIAMS16, "Sculptor Galaxy"),
@@ -112,12 +113,12 @@ def galaxy_named(name: str) -> Galaxy | None:
     return next((g for g in GALAXIES if wanted and wanted in map(_key, [g.name, *g.aliases.split(", ")])), None)
 
 
-def hosts(ra: Floats, dec: Floats) -> np.ndarray:
+def hosts(ra: Floats, dec: Floats, among: Collection[str] | None = None) -> Ints:
     """Return for each position the place in `GALAXIES` of the galaxy that it lies in, or -1."""
-    host = np.full(len(ra), -1, np.int8)
+    host = np.full(len(ra), -1, np.intp)
     low, high = np.fmin.reduce(dec, initial=90), np.fmax.reduce(dec, initial=-90)
     for k, galaxy in enumerate(GALAXIES):
-        if low - galaxy.radius <= galaxy.dec <= high + galaxy.radius:
+        if (among is None or galaxy.name in among) and low - galaxy.radius <= galaxy.dec <= high + galaxy.radius:
             near = np.flatnonzero(np.abs(dec - galaxy.dec) <= galaxy.radius)
             host[near[separation(ra[near], dec[near], galaxy.ra, galaxy.dec) <= galaxy.radius]] = k
     return host

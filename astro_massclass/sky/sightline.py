@@ -3,62 +3,108 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ..errors import MassclassError
-from ..hints import Columns, Floats
+from ..errors import MassclassError, listed
+from ..hints import Floats, Ints, PerRow
 from ..io.values import column_named, numbers, unit_of
-from .positions import find_positions
-from .registry import GALAXIES, hosts
+from .registry import GALAXIES, Galaxy, galaxy_named, hosts
 
 #: A plain number is a distance modulus only in this range, so that 1.41 (Mpc) and 750 (kpc) are refused.
 _PLAIN_MODULUS = (10.0, 40.0)
 _MAX_EBV = 10.0
+# With a distance this many magnitudes from that of the galaxy at their position, the stars are not taken to be in it.
+_OTHER_DISTANCE = 1.0
+_UNITS = {"kpc": "kpc", "pc": "pc", "mag": "mag", "parsec": "pc", "parsecs": "pc"}
 
 
-def sightline(table: Table, distance: Any, ebv: Any, columns: Columns) -> tuple[Floats, Floats]:
-    """Return each row's distance modulus and E(B-V), NaN where unknown.
+@dataclass(frozen=True)
+class Sightline:
+    """Each row's distance modulus and E(B-V), NaN where unknown, and its host's place in `GALAXIES`, or -1."""
 
-    `distance` and `ebv` are as for `classify`. Left as None, they come from the registry; False means unknown.
+    distmod: Floats
+    ebv: Floats
+    host: Ints
+
+
+def named_columns(table: Table, distance: PerRow, ebv: PerRow) -> dict[str, str]:
+    """Return the columns that the two arguments name, by ``"distance"`` and ``"ebv"``."""
+    names = {"distance": _column(table, distance, "distance"), "ebv": _column(table, ebv, "E(B-V)")}
+    return {key: name for key, name in names.items() if name}
+
+
+def _column(table: Table, given: PerRow, what: str) -> str | None:
+    if not isinstance(given, str):
+        return None
+    if given.lower() in map(str.lower, table.colnames):
+        return column_named(table, given, what)
+    if re.match(r"\s*[+-]?\.?\d", given) or (what == "distance" and galaxy_named(given)):
+        return None
+    kinds = "no galaxy of the registry, and no column" if what == "distance" else "no column"
+    raise MassclassError(f"The {what} '{given}' is no value, {kinds}. The table has: {listed(table.colnames)}.")
+
+
+def named_host(table: Table, distance: PerRow) -> Galaxy | None:
+    """Return the galaxy that `distance` names, if it names one."""
+    return galaxy_named(distance) if isinstance(distance, str) and not _column(table, distance, "distance") else None
+
+
+def sightline(
+    table: Table,
+    distance: PerRow,
+    ebv: PerRow,
+    positions: tuple[Floats, Floats] | None,
+    among: Collection[str] | None = None,
+) -> Sightline:
+    """Settle the distance, reddening and host of each row.
+
+    `distance` and `ebv` are as for `classify`. Left as None, they are those of the registry galaxy that a row's
+    position lies in; False means unknown. `among` names the galaxies to look in, if not all.
     """
-    host = np.full(len(table), -1)
-    if (distance is None or ebv is None) and (positions := find_positions(table, columns)):
-        host = hosts(*positions)
-    distmod = (
-        np.array([*(g.distmod for g in GALAXIES), np.nan])[host] if distance is None else _modulus(table, distance)
-    )
-    reddening = np.array([*(g.ebv for g in GALAXIES), np.nan])[host] if ebv is None else given_ebv(table, ebv)
-    return distmod, reddening
+    named = named_host(table, distance)
+    if named:
+        host = np.full(len(table), GALAXIES.index(named))
+    else:
+        host = hosts(*positions, among) if positions else np.full(len(table), -1)
+    moduli = np.array([*(galaxy.distmod for galaxy in GALAXIES), np.nan])[host]
+    reddening = np.array([*(galaxy.ebv for galaxy in GALAXIES), np.nan])[host] if ebv is None else given_ebv(table, ebv)
+    if distance is None or named:
+        return Sightline(moduli, reddening, host)
+    distmod = _modulus(table, distance)
+    return Sightline(distmod, reddening, np.where(np.abs(distmod - moduli) < _OTHER_DISTANCE, host, -1))
 
 
-def _per_row(table: Table, given: Any, what: str) -> tuple[Floats, Any, str]:
+def _quantity(text: str, what: str) -> u.Quantity:
+    """Read ``785 Kpc`` or ``1,41Mpc``. Nobody means milliparsecs, so mpc is Mpc."""
+    parts = re.fullmatch(r"\s*([+-]?[\d.]+(?:,\d{1,2})?(?:[eE][+-]?\d+)?)\s*(.*?)\s*", text)
+    try:
+        number, unit = parts.groups() if parts else ("", "")
+        unit = "Mpc" if unit.lower() == "mpc" else _UNITS.get(unit.lower(), unit)
+        return u.Quantity(float(number.replace(",", ".")), unit)
+    except (ValueError, TypeError):
+        raise MassclassError(f"Can't read the {what} '{text}'. Write it like 1.41Mpc, 25.7mag or 0.05.") from None
+
+
+def _per_row(table: Table, given: PerRow, what: str) -> tuple[Floats, u.UnitBase | None, str]:
     """Return the values, the unit and the column name, if any, of an argument."""
-    name = ""
     if given is True:
         raise MassclassError(f"The {what} can't be True. Give a value or a column, or leave it out for the registry's.")
+    name = _column(table, given, what) or ""
     if isinstance(given, str):
-        if given not in table.colnames and re.match(r"\s*[+-]?\.?\d", given):
-            try:
-                given = u.Quantity(given)
-            except (ValueError, TypeError):
-                raise MassclassError(
-                    f"Can't read the {what} '{given}'. Write it like 1.41Mpc, 25.7mag or 0.05."
-                ) from None
-        else:
-            name = column_named(table, given, what)
-            given = table[name]
-    values = np.array(np.nan) if given is False else given
+        given = table[name] if name else _quantity(given, what)
+    values = np.asanyarray(np.nan if given is False else given)
     if np.shape(values) not in ((), (len(table),)):
         raise MassclassError(f"The {what} has {np.size(values)} values, for {len(table)} rows.")
     flat = numbers(np.atleast_1d(values), name or what)
     return np.broadcast_to(flat, len(table)).copy(), unit_of(given), name
 
 
-def _modulus(table: Table, distance: Any) -> Floats:
+def _modulus(table: Table, distance: PerRow) -> Floats:
     values, unit, name = _per_row(table, distance, "distance")
     what = f"The distance column '{name}'" if name else "The distance"
     if unit is None and (named := re.search(r"(mpc|kpc|pc)\W*$", name.lower())):
@@ -80,7 +126,7 @@ def _modulus(table: Table, distance: Any) -> Floats:
     return np.asarray(5 * np.log10(np.where(parsecs > 0, parsecs, np.nan)) - 5)
 
 
-def given_ebv(table: Table, ebv: Any) -> Floats:
+def given_ebv(table: Table, ebv: PerRow) -> Floats:
     """Return the E(B-V) that the user gave, for each row."""
     values, unit, name = _per_row(table, ebv, "E(B-V)")
     if unit not in (None, u.mag) or ((values < 0) | (values > _MAX_EBV)).any():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from astropy import log
 from astropy.table import Table
 
 from ..errors import MassclassError, listed
-from ..hints import Columns
+from ..hints import Columns, PerRow, Surveys, Systems
+from ..models.card import band_entry
 from ..models.model import Model
 from ..photometry.stars import colour_bands
 from ..version import __version__
@@ -26,8 +26,10 @@ def train(
     seed: int = 0,
     *,
     columns: Columns = None,
-    distance: Any = None,
-    ebv: Any = None,
+    survey: Surveys = None,
+    system: Systems = None,
+    distance: PerRow = None,
+    ebv: PerRow = None,
     classes: Sequence[str] | None = None,
     enrich: Mapping[str, Table] | None = None,
     credit: str = "",
@@ -38,30 +40,45 @@ def train(
 
     Parameters
     ----------
-    label
+    table : astropy.table.Table
+        Photometry, and a label for each star.
+    label : str
         The column of class names, the paper's groups or spectral types.
-    recipe
-        ``massive``, ``massive-paper``, ``sdss`` or ``sdss-paper``.
-    seed
+    recipe : {"massive", "massive-paper", "sdss", "sdss-paper"}, optional
+        The method, with its bands and classes.
+    seed : int, optional
         The same seed gives the same model.
-    columns, distance, ebv
-        As for `classify`. If `columns` names a band that the recipe doesn't have, the model gets
-        exactly the bands named, in that order, which should run from blue to red.
-    classes
+    columns : dict, optional
+        As for `classify`. If it names a band that the recipe doesn't have, the model gets exactly the bands named,
+        in that order, which should run from blue to red.
+    survey : str or list of str, optional
+        As for `classify`.
+    system : str or dict, optional
+        As for `classify`.
+    distance : astropy.units.Quantity, float, str or False, optional
+        As for `classify`.
+    ebv : float, str or False, optional
+        As for `classify`.
+    classes : sequence of str, optional
         Train on just these classes, taking labels that equal one as they stand.
-    enrich
+    enrich : dict, optional
         Maps a class to a table of outside examples, which widen it without changing its share.
-    credit
+    credit : str, optional
         Whose data these are, for the model card.
-    quiet
+    quiet : bool, optional
         Log nothing and show no progress.
     **settings
         Parameters of the recipe's `estimator`, such as ``pattern=7, balance="smote"`` for ``sdss-paper``.
+
+    Returns
+    -------
+    Model
+        For ``classify(table, model)``; ``model.save(path)`` keeps it.
     """
     check_seed(seed)
     sample = read_sample(
         table, label, recipe_named(recipe), columns=columns, distance=distance, ebv=ebv, classes=classes, enrich=enrich,
-        pattern=settings.get("pattern", 1),
+        survey=survey, system=system, pattern=settings.get("pattern", 1),
     )  # fmt: skip
     if not quiet:
         log.info(summary(sample))
@@ -122,7 +139,7 @@ def as_model(estimator: Any, sample: Sample) -> Model:
         "settings": {
             key: np.asarray(value).tolist() for key, value in estimator.get_params().items() if key not in internal
         },
-        "bands": [asdict(band) for band in sample.bands],
+        "bands": [band_entry(band) for band in sample.bands],
         "parameters": list(sample.parameters),
         "classes": list(sample.classes),
         "members": ["svc", "rf", "mlp"] if recipe.method == "vote" else [],

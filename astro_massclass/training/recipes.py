@@ -8,8 +8,8 @@ from typing import Any
 
 from ..errors import MassclassError, listed
 from ..models import schemes
-from ..photometry.bands import MASSIVE_BANDS, PAPER_BANDS, SDSS_BANDS
 from ..surveys.records import Band
+from ..surveys.registry import MASSIVE_BANDS, PAPER_BANDS, SDSS_BANDS
 from .network import NetworkClassifier
 from .paper import PaperClassifier
 from .sdss_paper import SDSSPaperClassifier

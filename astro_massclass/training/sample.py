@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
 from ..errors import ColumnError, MassclassError, listed
-from ..hints import Bools, Columns, Floats, Ints
+from ..hints import Bools, Columns, Floats, Ints, PerRow, Surveys, Systems
 from ..io.values import column_named, texts, unit_of
+from ..models.card import Card
 from ..models.patterns import pattern_parameters
-from ..models.reading import deredden, read_stars
-from ..photometry.bands import MASSIVE_BANDS, SDSS_BANDS
-from ..photometry.columns import BandColumn, describe
-from ..photometry.extract import extract, require_bands
+from ..models.reading import Options, deredden, map_columns, read_stars
+from ..photometry.column_map import BandColumns
+from ..photometry.columns import find_columns
+from ..photometry.extract import extract
 from ..photometry.names import simple
-from ..photometry.stars import MIN_BANDS, PARAMETERS, Photometry
-from ..surveys.records import AB_JY, Band
+from ..photometry.request import OTHER_KEYS
+from ..photometry.stars import MIN_BANDS, Photometry
+from ..surveys.conventions import SHORT_NAMES
+from ..surveys.records import Band
+from ..surveys.registry import MASSIVE_BANDS, SDSS_BANDS, band_named
 from .labels import read_labels
 from .recipes import Recipe
 
@@ -64,12 +67,12 @@ class Sample:
     rows: Ints
     ebv: float
     examples: dict[str, Floats]
-    about: dict[str, Any]
+    about: Card
 
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, which: Any) -> Sample:
+    def __getitem__(self, which: Ints | Bools | np.bool_ | slice) -> Sample:
         return replace(self, stars=self.stars[which], y=self.y[which], rows=self.rows[which])
 
     def with_mag(self, mag: Floats) -> Sample:
@@ -97,8 +100,10 @@ def read_sample(
     recipe: Recipe,
     *,
     columns: Columns = None,
-    distance: Any = None,
-    ebv: Any = None,
+    survey: Surveys = None,
+    system: Systems = None,
+    distance: PerRow = None,
+    ebv: PerRow = None,
     classes: Sequence[str] | None = None,
     enrich: Mapping[str, Table] | None = None,
     pattern: int = 1,
@@ -106,38 +111,39 @@ def read_sample(
 ) -> Sample:
     """Read a labelled table. With `select`, keep only the stars that the recipe can train on."""
     names, y = read_labels(table, label, recipe, classes)
-    bands, parameters = _bands(table, recipe, columns), pattern_parameters(pattern)
-    if recipe.takes_missing_bands:
-        present = np.isfinite(extract(table, bands, require_bands(table, bands, columns)).mag[y >= 0]).any(axis=0)
-        bands = tuple(
-            band for band, is_there in zip(bands, np.asarray(present), strict=True) if is_there or not (y >= 0).any()
-        )
-    reading = read_stars(
-        table, bands, parameters, use_registry=recipe.uses_distance, columns=columns, distance=distance, ebv=ebv
-    )
-    if len(reading.found) < (MIN_BANDS if recipe.takes_missing_bands else len(bands)):
+    options, parameters = Options(columns, survey, system, distance, ebv), pattern_parameters(pattern)
+    bands = _bands(table, recipe, options)
+    column_map = map_columns(table, bands, parameters, options)
+    if recipe.takes_missing_bands and (y >= 0).any():
+        present = np.isfinite(extract(table, bands, column_map.bands).mag[y >= 0]).any(axis=0)
+        bands = tuple(band for band, is_there in zip(bands, np.asarray(present), strict=True) if is_there)
+    found = BandColumns({band.name: column_map.bands[band.name] for band in bands if band.name in column_map.bands})
+    reading = read_stars(table, column_map, bands, parameters, options, None if recipe.uses_distance else ())
+    if len(found) < (MIN_BANDS if recipe.takes_missing_bands else len(bands)):
         raise ColumnError(
             f"The recipe {recipe.name} needs {'three' if recipe.takes_missing_bands else 'all'} of the bands "
-            f"{listed(b.name for b in recipe.bands)}, but the labelled stars have {listed(reading.found)}. "
-            "Name the columns with --column BAND=COL."
+            f"{listed(b.name for b in recipe.bands)}, but the labelled stars have {listed(found)}.",
+            "Name the columns with --column BAND=COL.",
+            "columns",
         )
     kept = (y >= 0) & (recipe.extragalactic or passes_sdss_cuts(table, label))
     if select:
-        kept &= _is_measured(reading.stars, reading.found, recipe)
-    known = reading.ebv[kept & np.isfinite(reading.ebv)]
+        kept &= _is_measured(reading.stars, found, recipe)
+    known = reading.sightline.ebv[kept & np.isfinite(reading.sightline.ebv)]
     reference = float(known.mean()) if len(known) else 0.0
-    deredden(reading, bands, reference)
+    deredden(reading, reference)
     if enrich and (not recipe.takes_missing_bands or not set(enrich) <= set(names)):
         raise MassclassError(f"enrich works with the recipes massive and sdss, and for the classes {listed(names)}.")
     examples = {
-        name: extract(extra, bands, require_bands(extra, bands, None)) for name, extra in (enrich or {}).items()
+        name: extract(extra, bands, map_columns(extra, bands, (), Options()).bands)
+        for name, extra in (enrich or {}).items()
     }
     if empty := [name for name, stars in examples.items() if not (stars.n_bands >= MIN_BANDS).any()]:
         raise ColumnError(f"The table that enriches {listed(empty)} has no row with three bands.")
     left_out, counts = np.unique(texts(table[column_named(table, label, "label")])[y < 0], return_counts=True)
-    about: dict[str, Any] = {
+    about: Card = {
         "label": label,
-        "columns": describe(reading.found),
+        "columns": str(found),
         "rows_in_table": len(table),
         "labels_left_out": {str(left_out[k]): int(counts[k]) for k in np.argsort(-counts, kind="stable")[:MAX_BANDS]},
     }
@@ -153,31 +159,39 @@ def read_sample(
     return sample
 
 
-def _bands(table: Table, recipe: Recipe, columns: Columns) -> tuple[Band, ...]:
-    """Return the recipe's bands or, if `columns` names any other, exactly the bands that it names."""
-    named = {
-        key: name
-        for key, name in (columns or {}).items()
-        if not key.endswith("_err") and key not in ("ra", "dec", *PARAMETERS)
-    }
-    usual = {band.name: band for band in (MASSIVE_BANDS if recipe.extragalactic else SDSS_BANDS)}
-    if set(named) <= set(usual):
+def _bands(table: Table, recipe: Recipe, options: Options) -> tuple[Band, ...]:
+    """Return the bands to train on.
+
+    They are exactly those that `columns` names, if it names any that the recipe doesn't have. Else they are the
+    recipe's; or, where the table has too few of those, all that it has.
+    """
+    keys = {key: name for key, name in (options.columns or {}).items() if not key.endswith("_err")}
+    named = {key: name for key, name in keys.items() if key not in OTHER_KEYS}
+    usual = MASSIVE_BANDS if recipe.extragalactic else SDSS_BANDS
+    usual_names = {name: band for band in usual for name in (band.name, band.filter)}
+    usual_names |= {short: usual_names[name] for short, name in SHORT_NAMES.items() if name in usual_names}
+    if set(named) <= set(usual_names):
+        if recipe.takes_missing_bands and recipe.extragalactic:
+            found = find_columns(table, options.columns, options.survey, options.system, bands=usual).bands
+            if len(found) < MIN_BANDS or options.survey:
+                found = find_columns(table, options.columns, options.survey, options.system).bands
+                return tuple(where.band for where in found.values()) or usual
         return recipe.bands
     if not MIN_BANDS <= len(named) <= MAX_BANDS or recipe.method == "forest":
         raise ColumnError(
-            f"{listed(set(named) - set(usual))} is no band of the recipe {recipe.name}. To train on bands of your own, "
-            f"name all of them ({MIN_BANDS} to {MAX_BANDS}), from blue to red, with any recipe but sdss-paper."
+            f"{listed(set(named) - set(usual_names))} is no band of the recipe {recipe.name}. To train on bands of "
+            f"your own, name all of them ({MIN_BANDS} to {MAX_BANDS}), from blue to red, with any recipe but "
+            "sdss-paper."
         )
     bands = []
     for key, given in named.items():
         name = column_named(table, given, key)
-        is_plain = unit_of(table[name]) in (None, u.mag)
-        own = Band(key, "own", column=name) if is_plain else Band(key, "own-ab", AB_JY, column=name)
-        bands.append(replace(usual[key], column=name) if key in usual else own)
+        own = Band(key, None, None if unit_of(table[name]) in (None, u.mag) else "ab")
+        bands.append(replace(usual_names.get(key) or band_named(key) or own, column=name))
     return tuple(bands)
 
 
-def _is_measured(stars: Photometry, found: dict[str, BandColumn], recipe: Recipe) -> Bools:
+def _is_measured(stars: Photometry, found: BandColumns, recipe: Recipe) -> Bools:
     if recipe.takes_missing_bands:
         return stars.n_bands >= MIN_BANDS
     complete = (stars.n_bands == len(found)) & np.isfinite(stars.parameters).all(axis=1)

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -10,9 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import astro_massclass as mc
-from astro_massclass.photometry.bands import MASSIVE_BANDS
 
-from ..helpers import BANDS, assert_same_answers, cells, probabilities
+from ..helpers import BANDS, QUICK, assert_same_answers, cells, probabilities
 
 MODELS = ["massive", "massive-paper"]
 
@@ -100,33 +100,37 @@ def test_auto_chooses_by_the_bands(field):
     optical["umag"] = optical["gmag"] + 1
     assert mc.classify(optical).meta["MC_MODEL"] == "sdss"
     optical["ymag"] = field["ymag"]
+    with pytest.raises(mc.ColumnError, match="--survey"):
+        mc.classify(optical)
+    del optical["umag"]
     assert mc.classify(optical).meta["MC_MODEL"] == "massive"
 
 
 def test_every_way_of_giving_a_distance_agrees(field):
     expected = mc.classify(field, distance=1 * u.Mpc)
     field["far"], field["mu"] = np.full(len(field), 1000) * u.kpc, 25.0
-    for distance in ("1Mpc", 25, 25 * u.mag, "25mag", "far", "mu"):
+    for distance in ("1Mpc", "1000Kpc", "1,0 MPC", 25, 25 * u.mag, "25mag", "far", "mu"):
         assert_same_answers(mc.classify(field, distance=distance), expected)
     assert not np.allclose(probabilities(mc.classify(field)), probabilities(expected), equal_nan=True)
 
 
-@pytest.mark.parametrize("distance", [1.41, 750, "1.41mpc", 3 * u.s, "nowhere", -1 * u.Mpc])
+@pytest.mark.parametrize("distance", [1.41, 750, "1.41 furlongs", 3 * u.s, "nowhere", -1 * u.Mpc])
 def test_a_doubtful_distance_is_refused(field, distance):
     with pytest.raises(mc.MassclassError, match="distance"):
         mc.classify(field, distance=distance)
 
 
 def test_a_row_in_a_registry_galaxy_gets_its_distance_and_reddening(field):
-    expected = mc.classify(field, distance=0.78 * u.Mpc, ebv=0.78)
+    expected = mc.classify(field["gmag", "rmag", "imag", "[3.6]"], distance="IC10")
+    field = field["gmag", "rmag", "imag", "[3.6]"]
     field["ra"], field["dec"] = 5.07, 59.3
     assert_same_answers(mc.classify(field), expected)
 
 
 def test_ebv_undoes_reddening(field):
     expected = mc.classify(field, ebv=0.05)
-    for band in MASSIVE_BANDS:
-        field[BANDS[band.name]] += 0.5 * band.extinction
+    for band in mc.load_model("massive").bands:
+        field[field.massclass.bands[band.name].column] += 0.5 * band.extinction
     field["dust"] = 0.55
     assert_same_answers(mc.classify(field, ebv="dust"), expected)
 
@@ -174,3 +178,99 @@ def test_classifying_imports_nothing_heavy():
 
 def test_every_public_name_exists():
     assert all(getattr(mc, name) is not None for name in mc.__all__)
+
+
+_EXTRAS = "DR x X Y l b v R r e err flag mass dr d[3.6] rKronMag z z_err E(B-V) mc_p_member sigma chi M_V".split()
+    "DR",
+    "x",
+    "X",
+    "Y",
+    "l",
+    "b",
+    "v",
+    "R",
+    "r",
+    "e",
+    "err",
+    "flag",
+    "mass",
+    "dr",
+    "d[3.6]",
+    "rKronMag",
+    "z",
+    "z_err",
+    "E(B-V)",
+    "mc_p_member",
+    "sigma",
+    "chi",
+    "M_V",
+]
+
+
+@given(extras=st.lists(st.sampled_from(_EXTRAS), unique=True),
+       rows=st.lists(st.integers(0, 499), min_size=1, max_size=8),
+       value=st.sampled_from([0.5, 14.0, 19.0, -3.0]))  # fmt: skip
+def test_extra_columns_and_other_rows_never_change_a_rows_result(field, extras, rows, value):
+    part = field[rows]
+    for name in extras:
+        part[name] = value
+    out = mc.classify(part, distance="0.8Mpc", quiet=True)
+    out.remove_columns(extras)
+    assert_same_answers(out, mc.classify(field, distance="0.8Mpc", quiet=True)[rows])
+
+
+def test_only_what_a_classification_wrote_is_replaced(field):
+    field["mc_p_member"], field["mc_is_variable"] = 0.93, True
+    first = mc.classify(field)
+    for meta in (first.meta, {}):
+        again = mc.classify(Table(first, meta=meta) if meta else Table(dict(first.columns)))
+        assert again.colnames == first.colnames
+        assert "member" not in again.massclass.summary()["class"]
+    field["mc_prob"] = 0.5
+    with pytest.raises(mc.ColumnError, match="own mc_prob would be lost"):
+        mc.classify(field)
+
+
+def test_dereddened_magnitudes_are_not_corrected_again(field):
+    expected = mc.classify(field, ebv=0)
+    for where in field.massclass.bands.values():
+        field[where.column].description = "Dereddened magnitude"
+    assert_same_answers(mc.classify(field, ebv=0.6), expected)
+
+
+def test_ab_magnitudes_that_nothing_labels_give_no_reliable_class(field, caplog):
+    expected = mc.classify(field, distance="0.8Mpc")
+    for band in ("irac1", "irac2"):
+        where = field.massclass.bands[band]
+        field[where.column] += where.band.vega_to_ab
+    with pytest.raises(mc.ColumnError, match=r"look like AB.*--system irac=ab"):
+        mc.classify(field, distance="0.8Mpc")
+    assert_same_answers(mc.classify(field, distance="0.8Mpc", system="ab"), expected, 1e-5)
+
+
+def test_the_columns_of_a_join_are_settled_by_one_option(field):
+    for k, motion in ((1, 0.1), (2, 9.0)):
+        field[f"pmra_{k}"], field[f"pmra_error_{k}"], field[f"pmdec_{k}"], field[f"pmdec_error_{k}"] = (
+            motion,
+            0.3,
+            0,
+            0.3,
+        )
+    with pytest.raises(mc.ColumnError, match="columns="):
+        mc.classify(field)
+    assert mc.classify(field, columns={"pmra": "pmra_2"})["mc_foreground"].all()
+    assert not mc.classify(field, columns={"pmra": "pmra_1"})["mc_foreground"].any()
+
+
+def test_the_result_holds_the_card_of_the_model_that_ran(field, tmp_path):
+    own = mc.train(field, "simulated_as", quiet=True, credit="my spectra", **QUICK)
+    mc.write_table(mc.classify(field, own), tmp_path / "own.fits")
+    out = mc.read_table(tmp_path / "own.fits")
+    assert json.loads(out.meta["MC_CARD"])["sha256"] == own.sha256 != mc.load_model("massive").sha256
+    mc.write_report(out, tmp_path / "own.html")
+    assert "my spectra" in (page := (tmp_path / "own.html").read_text())
+    assert "M33" not in page
+
+
+def test_a_class_goes_by_its_usual_names(field):
+    assert_same_answers(mc.classify(field, priors={"B[e]": 0.2}), mc.classify(field, priors={"BeBR": 0.2}), 0)

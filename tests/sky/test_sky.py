@@ -92,3 +92,26 @@ def test_an_ellipse_is_turned_from_north_through_east():
     points = centre.directional_offset_by([30, 120, 210, 30] * u.deg, [9, 9, 9, 11] * u.arcmin)
     ellipse = mc.Ellipse(centre, 10 * u.arcmin, 5 * u.arcmin, 30 * u.deg)
     assert ellipse.contains(points.ra.deg, points.dec.deg).tolist() == [True, False, True, False]
+
+
+def test_old_equinoxes_are_passed_over_or_converted():
+    table = Table({"RA1950": [22.75692], "DE1950": [30.40397]})
+    for name, axis in zip(table.colnames, ("ra", "dec"), strict=True):
+        table[name].meta["ucd"] = f"pos.eq.{axis};meta.main"
+    np.testing.assert_allclose(find_positions(table), [[23.462], [30.66]], atol=1e-4)
+    table["_RAJ2000"], table["_DEJ2000"] = 23.5, 30.7
+    np.testing.assert_equal(find_positions(table), [[23.5], [30.7]])
+
+
+@pytest.mark.parametrize("frame", ["icrs", "galactic"])
+@pytest.mark.parametrize("size", [(20, 6), (6, 20)])
+def test_a_region_is_the_ellipse_that_it_draws(frame, size):
+    from astropy.wcs import WCS
+    from regions import EllipseSkyRegion
+
+    from astro_massclass.sky.geometry import as_ellipse
+
+    wcs = WCS({"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 40, "CRVAL2": 50, "CDELT1": -1e-3, "CDELT2": 1e-3})
+    region = EllipseSkyRegion(SkyCoord(40, 50, unit="deg").transform_to(frame), *size * u.arcmin, 25 * u.deg)
+    points = SkyCoord(*np.random.default_rng(0).normal((40, 50), 0.1, (500, 2)).T, unit="deg")
+    assert np.mean(as_ellipse(region).contains(points.ra.deg, points.dec.deg) == region.contains(points, wcs)) > 0.99

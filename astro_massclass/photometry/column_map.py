@@ -1,0 +1,117 @@
+"""The column map: which column is which band, error, limit, position and motion, and how each is read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from astropy import units as u
+
+from ..errors import listed
+from ..surveys.conventions import SHORT_NAMES, SLOAN
+from ..surveys.records import Band
+
+
+@dataclass(frozen=True, repr=False)
+class BandColumn:
+    """Where a band is in a table, and how to read it.
+
+    Attributes
+    ----------
+    unit, error_unit
+        Of the two columns. An error without a unit has that of its value.
+    system
+        ``"ab"`` or ``"vega"``, for plain magnitudes.
+    limit
+        The column that marks upper limits with ``<`` or ``>``.
+    index
+        The band's place, where one column holds all of a survey's bands.
+    inverse_variance
+        The error column holds 1 / sigma squared, as SDSS's do.
+    may_be_redshift
+        The column is a bare ``z``, so a value too low for a magnitude is a redshift.
+    survey_assumed, system_assumed
+        Only convention says whose band this is, or which system it is in.
+    """
+
+    band: Band
+    column: str
+    unit: u.UnitBase = u.mag
+    system: str | None = None
+    error: str | None = None
+    error_unit: u.UnitBase | None = None
+    limit: str | None = None
+    index: int | None = None
+    inverse_variance: bool = False
+    dereddened: bool = False
+    may_be_redshift: bool = False
+    survey_assumed: bool = False
+    system_assumed: bool = False
+
+    def __repr__(self) -> str:
+        magnitudes = {"ab": "AB mag", "vega": "Vega mag", None: "mag"}[self.system]
+        reading = magnitudes if self.unit == u.mag else str(self.unit)
+        error = f" +/- {self.error}" if self.error else ""
+        return f"{self.column}{error} ({reading}{', dereddened' if self.dereddened else ''})"
+
+
+class BandColumns(dict[str, BandColumn]):
+    """The columns of each band, from blue to red, by the band's name. The short names work too: ``r``, ``irac1``."""
+
+    def _full_name(self, name: object) -> str | None:
+        names = (name, SHORT_NAMES.get(str(name)), *(f"{survey}.{name}" for survey in SLOAN))
+        full = next((str(full) for full in names if dict.__contains__(self, full)), None)
+        return full or next((key for key, where in self.items() if where.band.filter == name), None)
+
+    def __missing__(self, name: str) -> BandColumn:
+        if (full := self._full_name(name)) is None:
+            raise KeyError(name)
+        return self[full]
+
+    def __contains__(self, name: object) -> bool:
+        return self._full_name(name) is not None
+
+    def __str__(self) -> str:
+        return "; ".join(f"{name} = {where!r}" for name, where in self.items())
+
+
+@dataclass(frozen=True)
+class PositionColumns:
+    """The columns of RA and Dec, and their frame. For a SkyCoord column, both are its name."""
+
+    ra: str
+    dec: str
+    frame: str = "icrs"
+    equinox: str | None = None
+
+
+@dataclass(frozen=True)
+class ColumnMap:
+    """All that is read from a table. It is made once, from names and metadata, and is stored with the result.
+
+    Attributes
+    ----------
+    quantities
+        The columns of whatever else is read, such as ``pmra``, ``pmra_err`` or ``redshift``.
+    unused
+        The columns that look like photometry and are not read, each with the reason.
+    """
+
+    bands: BandColumns = field(default_factory=BandColumns)
+    position: PositionColumns | None = None
+    quantities: dict[str, str] = field(default_factory=dict)
+    unused: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        """Every column that is read."""
+        names = [name for where in self.bands.values() for name in (where.column, where.error, where.limit)]
+        names += [self.position.ra, self.position.dec] if self.position else []
+        return [name for name in dict.fromkeys([*names, *self.quantities.values()]) if name]
+
+    def unused_note(self) -> str:
+        """Put `unused` in a sentence; empty if all is used."""
+        reasons: dict[str, list[str]] = {}
+        for name, reason in self.unused.items():
+            reasons.setdefault(reason, []).append(name)
+        parts = [f"{listed(names, 40)} ({reason})" for reason, names in reasons.items()]
+        return f"Not used: {'; '.join(parts)}." if parts else ""

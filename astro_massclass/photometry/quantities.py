@@ -1,0 +1,93 @@
+"""Find the columns of positions, motions and the other quantities that are no photometry."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from astropy.table import Column, Table
+
+from ..io.values import description_of, ucd_of
+from ..surveys.conventions import QUANTITIES
+from .bands import ambiguous
+from .column_map import PositionColumns
+from .names import ErrorNames, simple
+
+# In order of preference. A joined table has several pairs, all of the same star, so the first will do.
+_FRAME = r"_?([jb]?2000|[jb]?1950|[jb]?1900|icrs|deg|degrees|d|mean|hms|dms)?(_deg)?(_\d)?"
+_NAMES = {
+    "ra": (rf"(ra|alpha|right_?ascension){_FRAME}", r"(plug|[a-z0-9]+)_ra"),
+    "dec": (rf"(dec?|decl|delta|declination){_FRAME}", r"(plug|[a-z0-9]+)_dec?"),
+}
+_NOT_A_POSITION = re.compile(r"(e|d|pm|err|sig|sigma|delta|offset)_|.*_pm_")
+
+
+def find_position(table: Table, given: Mapping[str, str]) -> PositionColumns | None:
+    """Return the columns of RA and Dec: those that were given, a SkyCoord, or a pair in J2000 before any older one."""
+    for name in [given["ra"]] if "ra" in given else table.colnames:
+        if hasattr(table[name], "frame"):
+            return PositionColumns(name, name)
+    ra, dec = ([given[key]] if key in given else _position_candidates(table, key) for key in ("ra", "dec"))
+    pairs = [(one, other) for one in ra for other in dec if _frame(table[one]) == _frame(table[other])]
+    pairs = pairs or [(one, other) for one in ra for other in dec if one in given.values() or other in given.values()]
+    if not pairs:
+        return None
+    names = min(pairs, key=lambda pair: _frame(table[pair[0]]) != ("icrs", None))
+    return PositionColumns(*names, *_frame(table[names[0]]))
+
+
+def _position_candidates(table: Table, key: str) -> list[str]:
+    ucds = {name: ucd_of(table[name]) for name in table.colnames}
+    words = {name: simple(name) for name in table.colnames}
+    return [
+        *(name for name, ucd in ucds.items() if ucd in (f"pos.eq.{key};meta.main", f"pos_eq_{key}_main")),
+        *(
+            name
+            for pattern in _NAMES[key]
+            for name, word in words.items()
+            if re.fullmatch(pattern, word) and not _NOT_A_POSITION.match(word)
+        ),
+        *(name for name, ucd in ucds.items() if ucd == f"pos.eq.{key}"),
+    ][:20]
+
+
+def _frame(column: Column) -> tuple[str, str | None]:
+    """Return a position's frame and equinox. FK5 at J2000 is ICRS, to a few hundredths of an arcsecond."""
+    meta = column.info.meta or {}
+    frame, equinox = str(meta.get("frame") or "").lower(), str(meta.get("equinox") or "")
+    about = re.sub(r"(?i)ep(och)?\W*[JB]?\d{4}", "", description_of(column))
+    if not frame and (old := re.search(r"19[05]0", column.info.name) or re.search(r"(?<=B)19[057][05]", about)):
+        is_modern = not re.search(r"19[05]0", column.info.name) and re.search(r"J2000|ICRS", about)
+        frame, equinox = ("icrs", "") if is_modern else ("fk4", f"B{old[0]}")
+    if frame == "fk4" or (frame == "fk5" and not re.fullmatch(r"(J?2000(\.0*)?)?", equinox)):
+        return frame, equinox or "B1950"
+    return "icrs", None
+
+
+def find_quantities(
+    table: Table, keys: Iterable[str], given: Mapping[str, str], taken: Collection[str] = ()
+) -> dict[str, str]:
+    """Return the columns of those of `keys` that the table has, and of their errors. `taken` are the bands' columns."""
+    words = {name: simple(name) for name in table.colnames if name not in taken}
+    # Once the user has chosen pmra_2 of a join, the rest of that table is meant as well.
+    endings = {end[0] for name in given.values() if (end := re.search(r"_(\d|[xy]|e?dr\d)$", simple(name)))}
+    errors, found = ErrorNames(table.colnames), {}
+    for key in keys:
+        record = QUANTITIES[key]
+        names = [given[key]] if key in given else [n for n, word in words.items() if re.fullmatch(record.names, word)]
+        if key == "redshift" and not names:
+            names = [
+                n for n, word in words.items() if re.fullmatch(r"z(_\d)?", word) or ucd_of(table[n]) == "src.redshift"
+            ]
+        if len(names) > 1 and record.has_error:  # a value without an error can't be weighed
+            names = [name for name in names if errors.of(name)]
+        if len(names) > 1:
+            names = [name for name in names if simple(name).endswith(tuple(endings))] or names
+        if len(names) > 1:
+            raise ambiguous(key, names)
+        if names:
+            found[key] = names[0]
+        if names and record.has_error:
+            if error := given.get(f"{key}_err") or next(iter(errors.of(names[0])), None):
+                found[f"{key}_err"] = error
+    return found

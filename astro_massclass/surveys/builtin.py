@@ -1,0 +1,240 @@
+"""The surveys that come with the package.
+
+Each band names its response curve in astro-sedpy, or with a hyphen in speclite. Its figures are in ``curves.json``,
+which ``python -m astro_massclass.surveys.derive`` writes. Where two surveys share a band's name and nothing tells
+them apart (F814W; jAperMag3), the earlier one is taken.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+from pathlib import Path
+
+from .records import AB_JY, Band, Catalogue, Survey
+
+FIGURES = Path(__file__).with_name("curves.json")
+_FIGURES = json.loads(FIGURES.read_text())
+_AB_ONLY, _EITHER = ("ab",), ("ab", "vega")
+
+
+def _band(name: str, system: str, curve: str, spellings: str = "", printed: str = "", zero_jy: float = 0) -> Band:
+    """Make a band from its curve. `zero_jy` is a published zero point, which defines the survey's Vega system."""
+    wavelength, width, vega_to_ab, extinction = _FIGURES.get(curve, [math.nan] * 4)
+    if zero_jy:
+        vega_to_ab = 2.5 * math.log10(AB_JY / zero_jy)
+    return Band(name, wavelength, system, vega_to_ab, extinction, width, spellings.split(), printed, curve)
+
+
+def _bands(survey: str, system: str, filters: str, curve: str) -> list[Band]:
+    """Make bands whose curves are named alike: `curve` has ``{name}`` or ``{lower}`` for the filter."""
+    return [_band(f"{survey}.{name}", system, curve.format(name=name, lower=name.lower())) for name in filters.split()]
+
+
+def _irac(channel: int, micron: str, zero_jy: float) -> Band:
+    wavelengths = " ".join(micron.replace(".", mark) for mark in ("_", "p", ""))
+    channels = " ".join(f"{word}{channel}" for word in ("irac", "irac_", "ch", "i"))
+    return _band(
+        f"irac.{channel}", "vega", f"spitzer_irac_ch{channel}", f"{wavelengths} {channels}", f"[{micron}]", zero_jy
+    )
+
+
+_WFCAM_AND_VIRCAM = (
+    Catalogue("{}AperMag3", system="vega"),
+    Catalogue("{}_1AperMag3", system="vega"),
+    Catalogue("{}ap3", system="vega"),
+    Catalogue("{}mag3", system="vega"),
+)
+_DOLPHOT = (Catalogue("{}_VEGA", ["{}_ERR"], system="vega"),)
+
+SURVEYS = (
+    Survey(
+        "ps1",
+        _bands("ps1", "ab", "g r i z y", "panstarrs_{name}"),
+        ["ps1dr1", "ps1dr2", "ps", "p1", "panstarrs1", "panstarrs"],
+        [
+            Catalogue("{}MeanPSFMag"),
+            Catalogue("{}PSFMag"),
+            Catalogue("{}FPSFMag"),
+            Catalogue("{}MeanPSF"),
+            Catalogue("{}PSFFlux", unit="Jy"),
+            Catalogue("{}MeanPSFFlux", unit="Jy"),
+            Catalogue("{}FPSFFlux", unit="Jy"),
+        ],
+        _AB_ONLY,
+        vizier=["II/349", "II/389"],
+    ),
+    Survey(
+        "sdss",
+        _bands("sdss", "ab", "u g r i z", "sdss_{name}0"),
+        ["sloan"],
+        [
+            Catalogue("modelMag_{}", ["err_{}"], rank=1),
+            Catalogue("{}ModelMag", rank=1),
+            Catalogue("psfMag_{}", rank=2),
+            Catalogue("{}pmag", rank=2),
+            Catalogue("cModelMag_{}", rank=3),
+            Catalogue("dered_{}", ["err_{}", "modelMagErr_{}"], dereddened=True, rank=1),
+            Catalogue("modelFlux_{}", unit="nanomaggy", rank=1),
+            Catalogue("psfFlux_{}", unit="nanomaggy", rank=2),
+            Catalogue("cModelFlux_{}", unit="nanomaggy", rank=3),
+            Catalogue("spectroFlux_{}", unit="nanomaggy", rank=4),
+        ],
+        _AB_ONLY,
+        vizier=["V/139", "V/147", "V/154", "II/294", "II/306"],
+    ),
+    Survey(
+        "johnson",
+        _bands("johnson", "vega", "U B V R I", "bessell_{name}"),
+        ["johnsoncousins", "cousins", "bessell", "jc", "lggs", "mcps", "ogle"],
+    ),
+    Survey(
+        "gaia",
+        [
+            _band("gaia.BP", "vega", "gaiadr3-BP", "gbp"),
+            _band("gaia.G", "vega", "gaiadr3-G", "ga"),
+            _band("gaia.RP", "vega", "gaiadr3-RP", "grp"),
+        ],
+        ["gaiadr2", "gaiadr3", "gaiadr4", "gaiaedr3"],
+        [Catalogue("phot_{}_mean_mag", system="vega")],
+        vizier=["I/345", "I/350", "I/355"],
+    ),
+    Survey(
+        "decam",
+        _bands("decam", "ab", "u g r i z Y", "decam_{name}"),
+        ["des", "darkenergysurvey", "decals", "delve", "smash", "nsc"],
+        [
+            Catalogue("wavg_mag_psf_{}", rank=1),
+            Catalogue("mag_psf_{}", rank=2),
+            Catalogue("mag_auto_{}", rank=3),
+        ],
+        _AB_ONLY,
+        vizier=["II/357", "II/371"],
+    ),
+    Survey(
+        "hsc",
+        _bands("hsc", "ab", "g r i z y", "hsc_{name}"),
+        ["hypersuprimecam"],
+        [
+            Catalogue("{}_psfflux_mag", rank=1),
+            Catalogue("{}_cmodel_mag", rank=2),
+            Catalogue("{}_psfflux_flux", unit="nJy"),
+        ],
+        _AB_ONLY,
+    ),
+    Survey(
+        "rubin",
+        _bands("rubin", "ab", "u g r i z y", "lsst2023-{name}"),
+        ["lsst"],
+        [Catalogue("{}_psfMag"), Catalogue("{}_psfFlux", unit="nJy")],
+        _AB_ONLY,
+    ),
+    Survey(
+        "2mass",
+        [*_bands("2mass", "vega", "J H", "twomass_{name}"), _band("2mass.Ks", "vega", "twomass_Ks", "k k_s")],
+        ["twomass", "tmass", "2m"],
+        [Catalogue("{}_m", ["{}_msigcom", "{}_cmsig"], system="vega"), Catalogue("{}2mag", system="vega")],
+        limits_lack_errors=True,
+        vizier=["II/246", "II/281"],
+    ),
+    Survey(
+        "ukirt",
+        # The packages have no curve for WFCAM's Z and Y. VISTA's filters were made to the same design.
+        [
+            *_bands("ukirt", "vega", "Z Y", "vista_vircam_{name}"),
+            *_bands("ukirt", "vega", "J H K", "ukirt_wfcam_{name}"),
+        ],
+        ["ukidss", "uhs", "wfcam", "uk"],
+        _WFCAM_AND_VIRCAM,
+        vizier=["II/314", "II/316", "II/319"],
+    ),
+    Survey(
+        "vista",
+        [
+            *_bands("vista", "vega", "Z Y J H", "vista_vircam_{name}"),
+            _band("vista.Ks", "vega", "vista_vircam_Ks", "k k_s"),
+        ],
+        ["vhs", "vmc", "vvv", "viking", "vircam"],
+        _WFCAM_AND_VIRCAM,
+        vizier=["II/343", "II/348", "II/351", "II/359", "II/367", "II/375"],
+    ),
+    Survey(
+        "wise",
+        [
+            _band("wise.W1", "vega", "wise_w1", "wise1 wise_1 3_4"),
+            _band("wise.W2", "vega", "wise_w2", "wise2 wise_2 4_6"),
+            _band("wise.W3", "vega", "wise_w3", "wise3 wise_3"),
+            _band("wise.W4", "vega", "wise_w4", "wise4 wise_4"),
+        ],
+        ["allwise", "catwise", "unwise"],
+        [Catalogue("{}mpro", ["{}sigmpro"], system="vega", rank=-2), Catalogue("{}mproPM", system="vega", rank=-1)],
+        limits_lack_errors=True,
+    ),
+    Survey(
+        "irac",
+        # Zero points: Reach et al. 2005.
+        [_irac(1, "3.6", 280.9), _irac(2, "4.5", 179.7), _irac(3, "5.8", 115.0), _irac(4, "8.0", 64.13)],
+        ["spitzer"],
+        [
+            Catalogue("{}_f_ap1", ["{}_df_ap1"], unit="uJy"),
+            Catalogue("mag{}", ["dmag{}", "d{}m"]),
+            Catalogue("m{}", ["dm{}"]),
+            Catalogue("F{}", ["dF{}"], unit=None),
+            Catalogue("S{}", unit=None),
+        ],
+    ),
+    Survey(
+        "mips",
+        # Zero point: Rieke et al. 2008.
+        [_band("mips.24", "vega", "spitzer_mips_24", "24_0 mips24 mips_24 mips1", "[24]", 7.17)],
+        ["spitzer"],
+        [Catalogue("mag{}", ["dmag{}"]), Catalogue("F{}", ["dF{}"], unit=None), Catalogue("S{}", unit=None)],
+        limits_lack_errors=True,
+    ),
+    Survey(
+        "acs",
+        _bands("acs", "vega", "F435W F475W F555W F606W F625W F775W F814W F850LP", "acs_wfc_{lower}"),
+        ["acswfc", "hst", "hubble"],
+        _DOLPHOT,
+        _EITHER,
+    ),
+    Survey(
+        "wfc3",
+        [
+            *_bands("wfc3", "vega", "F275W F336W F390W", "wfc3_uvis_{lower}"),
+            # The packages have no curve for these two. ACS's are within 1% of them in wavelength.
+            _band("wfc3.F438W", "vega", "acs_wfc_f435w"),
+            *_bands("wfc3", "vega", "F475W F555W F606W", "wfc3_uvis_{lower}"),
+            _band("wfc3.F775W", "vega", "acs_wfc_f775w"),
+            *_bands("wfc3", "vega", "F814W", "wfc3_uvis_{lower}"),
+            *_bands("wfc3", "vega", "F105W F110W F125W F140W F160W", "wfc3_ir_{lower}"),
+        ],
+        ["wfc3uvis", "wfc3ir", "uvis", "hst", "hubble"],
+        _DOLPHOT,
+        _EITHER,
+    ),
+    Survey(
+        "nircam",
+        _bands("nircam", "vega", "F070W F090W F115W F150W F200W F277W F356W F444W", "jwst_{lower}"),
+        ["jwst"],
+        _DOLPHOT,
+        _EITHER,
+    ),
+    Survey(
+        "miri",
+        _bands("miri", "vega", "F560W F770W F1000W F1130W F1280W F1500W F1800W F2100W F2550W", "jwst_{lower}"),
+        ["jwst"],
+        _DOLPHOT,
+        _EITHER,
+    ),
+    Survey(
+        "euclid",
+        _bands("euclid", "ab", "VIS Y J H", "Euclid-{name}"),
+        ["nisp"],
+        [Catalogue("flux_{}_psf", unit="uJy", rank=1), Catalogue("flux_{}_templfit", unit="uJy", rank=2)],
+        _AB_ONLY,
+    ),
+    Survey(
+        "roman", _bands("roman", "ab", "F062 F087 F106 F129 F146 F158 F184 F213", "roman_wfi_{lower}"), [], _DOLPHOT
+    ),
+)

@@ -1,0 +1,71 @@
+"""What astronomers mean by a column name when the table says no more."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .records import Catalogue
+
+#: The names that any survey's catalogue may use.
+PLAIN_CATALOGUES = (
+    *(
+        Catalogue(form)
+        for form in ("{}", "{}mag", "mag{}", "m_{}", "{}band", "{}bandmag", "{}magnitude", "magnitude{}")
+    ),
+    *(Catalogue(form, unit=None) for form in ("{}flux", "flux{}", "fnu{}", "f_{}")),
+)
+
+#: Whose a plain name is. Where a letter is in several, `photometry.letters` goes by its company.
+SLOAN, JOHNSON, NEAR_INFRARED, GAIA = ("ps1", "sdss"), "johnson", "2mass", "gaia"
+
+#: The short names of the manual, besides the letters of `SLOAN`.
+SHORT_NAMES = {"irac1": "irac.1", "irac2": "irac.2", "irac3": "irac.3", "irac4": "irac.4", "mips24": "mips.24"}
+
+#: Bare letters that are coordinates when they come together: the first of each shows that the rest are.
+COORDINATES = (("x", "y", "z"), ("l", "b"), ("w", "u", "v"))
+
+#: Photometric systems that have no record. A column that is described as theirs is not read as anyone else's.
+UNRECORDED = (
+    "skymapper", "megacam", "cfht", "cfhtls", "suprimecam", "omegacam", "vst", "kids", "iphas", "vphas", "ztf", "galex",
+    "uvot", "stromgren", "washington", "tycho", "hipparcos", "denis", "wfpc2", "nicmos", "photographic", "usno",
+    "splus", "jplus", "akari",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Something besides photometry that a table may hold.
+
+    Attributes
+    ----------
+    names
+        A regular expression for its column's name, in lower case with ``_`` for punctuation.
+    unit
+        The unit that it is read in, and has if the column states none.
+    has_error
+        Its error column is looked for as well, and is known as ``<key>_err``.
+    """
+
+    names: str
+    unit: str = ""
+    has_error: bool = False
+
+
+def _gaia(names: str, unit: str = "", has_error: bool = False) -> Quantity:
+    return Quantity(rf"(gaia_(e?dr\d_)?)?({names})(_\d|_[xy]|_gaia|_e?dr\d)?", unit, has_error)
+
+
+#: By the key that ``columns=`` knows them by.
+QUANTITIES = {
+    "pmra": _gaia(r"pm_?ra(_?cosdec)?", "mas / yr", has_error=True),
+    "pmdec": _gaia(r"pm_?dec?", "mas / yr", has_error=True),
+    "parallax": _gaia(r"parallax|plx", "mas", has_error=True),
+    "excess_noise": _gaia(r"astrometric_excess_noise|epsi", "mas"),
+    "ruwe": _gaia(r"ruwe"),
+    "epoch": _gaia(r"ref_epoch"),
+    "bp_rp": _gaia(r"bp_rp"),
+    "teff": Quantity(r"(elodie_?)?t_?eff"),
+    "logg": Quantity(r"(elodie_?)?log_?g"),
+    "feh": Quantity(r"(elodie_?)?fe_?h"),
+    "redshift": Quantity(r"redshift|z_?spec|spec_?z|zsp"),
+}

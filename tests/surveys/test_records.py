@@ -1,0 +1,74 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import astro_massclass as mc
+from astro_massclass.surveys.registry import all_bands, band_named
+
+from ..prerequisites import need
+
+PLUGIN = """
+from astro_massclass import Band, Catalogue, Survey
+BANDS = [Band("toy.a", 0.49, "ab", -0.08, 3.1, 0.11), Band("toy.c", 0.76, "ab", 0.37, 1.67, 0.1),
+         Band("toy.w", 3.5, "vega", 2.76, 0.16, 0.55)]
+SURVEY = Survey("toy", BANDS, catalogues=[Catalogue("{}Best", errors=["{}Spread"])])
+"""
+USE = """
+import astro_massclass as mc
+from astropy.table import Table
+table = Table({"aBest": [20.3, 18.0], "aSpread": 2 * [0.02], "cBest": [17.9, 18.3], "wBest": [14.3, 17.9]})
+print(table.massclass.bands, "toy.w" in mc.known_bands()["band"])
+"""
+
+
+def test_the_table_of_bands():
+    table = mc.known_bands()
+    table.add_index("band")
+    assert len({name.split(".")[0] for name in table["band"]}) == 19
+    assert np.isfinite([table[name] for name in ("wavelength", "zero_point", "extinction")]).all()
+    # Schlafly & Finkbeiner 2011, table 6; Cohen et al. 2003; Jarrett et al. 2011.
+    for name, coefficient in {"ps1.g": 3.172, "ps1.z": 1.322, "sdss.u": 4.239, "ukirt.K": 0.302}.items():
+        assert table.loc[name]["extinction"] == pytest.approx(coefficient, rel=0.02)
+    for name, jansky in {"2mass.J": 1594, "2mass.Ks": 666.7, "wise.W1": 309.54, "ps1.r": 3631}.items():
+        assert table.loc[name]["zero_point"] == pytest.approx(jansky, rel=0.01)
+
+
+@pytest.mark.parametrize(("typed", "name"), [("IRAC1", "irac.1"), ("irac.[4.5]", "irac.2"), ("2MASS.K", "2mass.Ks")])
+def test_other_spellings_of_a_band(typed, name):
+    assert band_named(typed).name == name
+
+
+def test_the_figures_follow_from_the_curves():
+    from importlib.util import find_spec
+
+    need(all(map(find_spec, ("sedpy", "speclite", "dust_extinction"))), "the extra 'rebuild'")
+    from astro_massclass.surveys.derive import figures
+
+    for band in all_bands():
+        wavelength, width, vega_to_ab, extinction = figures(band.curve)
+        assert (band.wavelength, band.width, band.extinction) == pytest.approx(
+            (wavelength, width, extinction), rel=1e-3
+        )
+        assert band.vega_to_ab == pytest.approx(vega_to_ab, abs=0.03)  # some zero points are the published ones
+
+
+def test_another_package_adds_a_survey_with_one_record(tmp_path):
+    (tmp_path / "toy.py").write_text(PLUGIN)
+    (about := tmp_path / "toy-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Metadata-Version: 2.1\nName: toy\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[astro_massclass.surveys]\ntoy = toy:SURVEY\nbroken = nowhere:SURVEY\n")
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    done = subprocess.run(
+        [sys.executable, "-c", USE], env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
+    )
+    assert "toy.a = aBest +/- aSpread (AB mag); toy.c = cBest (AB mag); toy.w = wBest (Vega mag) True" in done.stdout
+    assert "'broken'" in done.stderr
+
+
+@pytest.mark.parametrize("survey", [mc.Survey("ps1", []), mc.Survey("toy", [mc.Band("g", 0.5, "ab", extinction=3)])])
+def test_a_faulty_record_is_refused(survey):
+    with pytest.raises(mc.MassclassError):
+        mc.register_survey(survey)
