@@ -9,7 +9,7 @@ from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 
 from ..errors import ColumnError
-from ..hints import Bools
+from ..hints import Bools, Floats
 from ..io.values import texts
 from ..photometry.stars import Photometry, colour_bands
 from .card import stored_card
@@ -30,7 +30,7 @@ FLAGS = {
     "low_probability": "No class is probable enough",
 }
 
-_FIXED = ("mc_class", "mc_prob", "mc_n_bands", "mc_completeness", "mc_reliable", "mc_flags", "mc_distmod")
+_FIXED = ("mc_class", "mc_prob", "mc_n_bands", "mc_completeness", "mc_reliable", "mc_flags", "mc_distmod", "mc_ebv")
 _OF_A_CLASS = ("p", "is", "svc_p", "rf_p", "mlp_p")
 
 
@@ -55,7 +55,7 @@ def _class_words(table: Table) -> list[str]:
 
 
 def result_columns(
-    model: Model, stars: Photometry, prediction: Classification, flags: dict[str, Bools]
+    model: Model, stars: Photometry, ebv: Floats, prediction: Classification, flags: dict[str, Bools]
 ) -> list[Column]:
     """Make the columns. `flags` are those that come from outside the model."""
     flags = prediction.flags | flags
@@ -90,6 +90,8 @@ def result_columns(
                 stars.distmod, "mc_distmod", mask=np.isnan(stars.distmod), unit=u.mag, fill_value=np.nan, **about
             )
         )
+        about = _about("Galactic E(B-V) that was assumed, on the scale of Schlegel et al. 1998", "phot.color.excess")
+        columns.append(MaskedColumn(ebv, "mc_ebv", mask=np.isnan(ebv), unit=u.mag, fill_value=np.nan, **about))
     for member, probabilities in prediction.members.items():
         columns += [
             masked(

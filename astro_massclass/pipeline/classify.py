@@ -180,7 +180,11 @@ class Classifier:
             flags["foreground"] = booleans(foreground).filled(False)
         if "ambiguous_in" in table.colnames:
             flags["ambiguous_match"] = texts(table["ambiguous_in"]) != ""
-        results = Table(result_columns(self.model, reading.stars, prediction, flags), meta=dict(self.meta), copy=False)
+        results = Table(
+            result_columns(self.model, reading.stars, reading.sightline.ebv, prediction, flags),
+            meta=dict(self.meta),
+            copy=False,
+        )
         if foreground is not None:
             results.add_column(foreground, name="mc_foreground", copy=False)
         if taken := [self._others[name.lower()] for name in results.colnames if name.lower() in self._others]:

@@ -1,10 +1,14 @@
-"""The 26 galaxies of Maravelias et al. 2026 (A&A 709, A218).
+"""The 26 galaxies of Maravelias et al. 2026 (A&A 709, A218), and the Magellanic Clouds.
 
 Centres, sizes and angles: OpenNGC (NED and HyperLEDA; CC-BY-SA-4.0), and HyperLEDA for Phoenix and Pegasus.
 Distances: the paper's authors. Half-light radii: the Local Volume Database (A. B. Pace).
 E(B-V) is that of the map of Schlegel et al. 1998: as McConnachie 2012 lists it, or else from the A_B of the Catalog
 and Atlas of the Local Volume galaxies, over 4.315. The map fails at IC 10's latitude: its value is that measured
 from its stars by Sanna et al. 2008 (ApJ 688, L69), 0.78, over the 0.884 by which the map overstates a true reddening.
+
+The Clouds: sizes from the RC3; distances from Pietrzynski et al. 2019 and Graczyk et al. 2020; the foreground reddening
+that Schlegel et al. 1998 give for them; and motions from Gaia Collaboration (Luri et al.) 2021, with a scatter that
+covers their rotation.
 """
 
 from __future__ import annotations
@@ -25,7 +29,11 @@ KHAN15, KHAN17, WILLIAMS16, DUSTINGS = "J/ApJS/219/42", "J/ApJS/228/5", "J/A+A/5
 
 @dataclass(frozen=True)
 class Galaxy:
-    """A galaxy. Positions and `pa` are in degrees, `d25` (a diameter) and `half_light` (a radius) in arcminutes."""
+    """A galaxy.
+
+    Positions and `pa` are in degrees, `d25` (a diameter) and `half_light` (a radius) in arcminutes.
+    `motion` is the proper motion in RA (times cos Dec) and in Dec, and the scatter of the stars about it, in mas/yr.
+    """
 
     name: str
     ra: float
@@ -38,6 +46,7 @@ class Galaxy:
     ebv: float = np.nan
     spitzer: str | None = None
     aliases: str = ""
+    motion: tuple[float, float, float] = (0.0, 0.0, 0.05)
 
     @property
     def distmod(self) -> float:
@@ -93,6 +102,10 @@ GALAXIES = (
     Galaxy("Pegasus", 352.1508, 14.7429, 4.68, 0.589, 118, 3.81, 0.95, 0.068, DUSTINGS,
            "Peg DIG, Pegasus DIG, Pegasus dIrr, Peg dIrr, Pegasus Dwarf, Pegasus Dwarf Irregular, DDO 216, UGC 12613"),
     Galaxy("NGC 7793", 359.4576, -32.5910, 10.42, 0.581, 89, 0, 3.39, 0.019, KHAN15),
+    Galaxy("LMC", 80.8938, -69.7561, 646.0, 0.851, 170, 0, 0.04959, 0.075, None, "Large Magellanic Cloud",
+           (1.86, 0.39, 0.35)),
+    Galaxy("SMC", 13.1867, -72.8286, 316.0, 0.589, 45, 0, 0.06244, 0.037, None, "Small Magellanic Cloud, NGC 292",
+           (0.73, -1.23, 0.25)),
 )
 #: Galaxies whose stars would spoil the foreground fit of M31.
 COMPANIONS = (

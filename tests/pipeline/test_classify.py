@@ -181,30 +181,6 @@ def test_every_public_name_exists():
 
 
 _EXTRAS = "DR x X Y l b v R r e err flag mass dr d[3.6] rKronMag z z_err E(B-V) mc_p_member sigma chi M_V".split()
-    "DR",
-    "x",
-    "X",
-    "Y",
-    "l",
-    "b",
-    "v",
-    "R",
-    "r",
-    "e",
-    "err",
-    "flag",
-    "mass",
-    "dr",
-    "d[3.6]",
-    "rKronMag",
-    "z",
-    "z_err",
-    "E(B-V)",
-    "mc_p_member",
-    "sigma",
-    "chi",
-    "M_V",
-]
 
 
 @given(extras=st.lists(st.sampled_from(_EXTRAS), unique=True),
