@@ -9,7 +9,7 @@ from pathlib import Path
 
 from astropy import log
 
-from . import accuracy, foreground, speed
+from . import accuracy, foreground, sdss, speed
 
 SPEED = {
     "classify": speed.classify,
@@ -19,7 +19,15 @@ SPEED = {
     "chunks": speed.chunks,
     "training": speed.training,
 }
-ACCURACY = {"massive": accuracy.massive, "fields": accuracy.fields, "sdss": accuracy.sdss, "foreground": foreground.run}
+ACCURACY = {
+    "massive": accuracy.massive,
+    "fields": accuracy.fields,
+    "sdss": sdss.classes,
+    "sdss-outside": sdss.outside,
+    "sdss-kinds": sdss.kinds,
+    "sdss-paper": sdss.paper,
+    "foreground": foreground.run,
+}
 
 
 def main() -> None:

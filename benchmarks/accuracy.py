@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from astropy.table import Table
-from sklearn.ensemble import RandomForestClassifier
 
 import astro_massclass as mc
 from astro_massclass.cli.options import show
@@ -58,23 +57,3 @@ def fields(data: Path) -> None:
         rows.append((mpc, is_wr.sum(), np.sum(is_wr & out["mc_reliable"])))
     print("\nmassive, with the same photometry read at other distances")
     show(Table(rows=rows, names=["Mpc", "WR", "reliable WR"]))
-
-
-def sdss(data: Path) -> None:
-    """The recipe sdss and the paper's forest on twelve classes, then the paper's own grid."""
-    arguments = training_data(data, "sdss")[0]
-    study = mc.Study(**arguments)
-    results = [study.cross_validate(), replace(study.cross_validate("uniform"), name="sdss, uniform priors")]
-    mag, y = study.sample.stars.mag, study.sample.y
-    forest = RandomForestClassifier(100, criterion="entropy", n_jobs=-1, random_state=0)
-    votes = np.concatenate([forest.fit(mag[train], y[train]).predict_proba(mag[test]) for train, test in study.splits])
-    results.append(
-        replace(results[0], name="the paper's forest", probabilities=votes, reliable=votes.max(axis=1) > 0.75)
-    )
-    print(results[0].method)
-    show(mc.side_by_side(results))
-    for result in results[:2]:
-        print(f"\n{result.name}")
-        show(result.per_class()["class", "stars", "recall", "precision"])
-    print("\nsdss-paper")
-    show(mc.sdss_grid(arguments["table"], arguments["label"], quiet=True))

@@ -31,6 +31,7 @@ def add_commands(commands: Any) -> None:
     shared.add_output(parser, TABLE_OUTPUT)
     shared.add_model(parser)
     shared.add_columns(parser)
+    parser.add_argument("--all-stars", action="store_true", help="for sdss: every row is known to be a star")
     parser.add_argument("--members", action="store_true", help="add the probabilities of each member of massive-paper")
     parser.add_argument("--fetch", action="store_true", help="fetch the missing bands from the archives, by position")
     shared.add_archives(parser)
@@ -63,7 +64,7 @@ def _classify(options: Namespace) -> None:
     """Add classes and probabilities to a table."""
     tally, arguments = (
         Tally(),
-        shared.picked(options, "columns", "survey", "system", "distance", "ebv", "priors", "members"),
+        shared.picked(options, "columns", "survey", "system", "distance", "ebv", "priors", "all_stars", "members"),
     )
     local = shared.picked(options, "spitzer", "ps1", "gaia")
     if options.fetch:

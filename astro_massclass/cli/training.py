@@ -144,7 +144,10 @@ def _evaluate(options: Namespace) -> None:
                 "experiment, nor --folds, --repeats, --priors or --enrich."
             )
         grid = sdss_grid(
-            table, options.label, **shared.picked(options, "seed", "columns", "classes", "quiet"), **_settings(options)
+            table,
+            options.label,
+            **shared.picked(options, "seed", "columns", "survey", "system", "classes", "quiet"),
+            **_settings(options),
         )
         experiments = [grid, grid.meta["correlations"]]
     else:

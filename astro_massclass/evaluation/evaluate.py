@@ -9,7 +9,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..errors import ColumnError, MassclassError, listed
-from ..hints import Columns, PerRow
+from ..hints import Columns, PerRow, Surveys, Systems
 from ..models.load import ModelLike, resolve_model
 from ..models.model import Priors
 from ..models.reading import read_for
@@ -30,6 +30,8 @@ def evaluate(
     model: ModelLike | None = None,
     priors: Priors = None,
     columns: Columns = None,
+    survey: Surveys = None,
+    system: Systems = None,
     distance: PerRow = None,
     ebv: PerRow = None,
     **options: object,
@@ -54,6 +56,10 @@ def evaluate(
         The shares of the classes, as for `classify`.
     columns : mapping of str to str, optional
         Maps a band to its column, as for `classify`.
+    survey : str or list of str, optional
+        Whose the plain names are, as for `classify`.
+    system : str or mapping, optional
+        ``"ab"`` or ``"vega"``, as for `classify`.
     distance : Quantity, array-like or str, optional
         A length or a distance modulus (mag), as for `classify`.
     ebv : float, array-like or str, optional
@@ -72,16 +78,16 @@ def evaluate(
     >>> evaluate(table, "SpT", model="massive").per_class()  # doctest: +SKIP
     """
     if model is None:
-        options |= {"columns": columns, "distance": distance, "ebv": ebv}
+        options |= {"columns": columns, "survey": survey, "system": system, "distance": distance, "ebv": ebv}
         return _make_study(table, label, recipe, seed, options).cross_validate(priors)
     options.pop("quiet", None)
     if options:
         raise MassclassError(f"A saved model is scored as it is, so {listed(options)} can't apply.")
-    model = resolve_model(model, table, columns)
+    model = resolve_model(model, table, columns, survey, system, distance)
     made_by = recipe_named(model.card["recipe"])
     classes = dict.fromkeys([*model.classes, *(made_by.classes if set(model.classes) <= set(made_by.classes) else ())])
     names, y = read_labels(table, label, made_by, list(classes))
-    stars = read_for(model, table, columns=columns, distance=distance, ebv=ebv).stars
+    stars = read_for(model, table, columns=columns, survey=survey, system=system, distance=distance, ebv=ebv).stars
     kept = (y >= 0) & (made_by.extragalactic or passes_sdss_cuts(table, label))
     result = tested(
         model, Sample(made_by, model.bands, (), names, stars, y, np.arange(len(table)), 0, {}, {})[kept], priors
@@ -107,7 +113,7 @@ def compare(
     seed : int, default 0
         The same seed gives the same folds and models.
     **options : dict
-        Anything else that `Study` takes, such as ``columns`` or ``folds``.
+        Anything else that `Study` takes, such as ``columns``, ``survey``, ``system`` or ``folds``.
 
     Returns
     -------

@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from astropy import log
 from astropy.table import Table
 
 from ..errors import ColumnError
-from ..hints import Bools, Columns, Ints
+from ..hints import Bools, Columns, Ints, Surveys, Systems
 from ..models.patterns import PATTERNS
 from ..training.base import require_stars
 from ..training.recipes import RECIPES
@@ -47,6 +48,8 @@ def sdss_grid(
     seed: int = 0,
     *,
     columns: Columns = None,
+    survey: Surveys = None,
+    system: Systems = None,
     classes: Sequence[str] | None = None,
     quiet: bool = False,
     **settings: object,
@@ -66,6 +69,10 @@ def sdss_grid(
         The same seed gives the same test sets and forests.
     columns : mapping of str to str, optional
         Maps a band to its column, as for `classify`.
+    survey : str or list of str, optional
+        Whose the plain names are, as for `classify`.
+    system : str or mapping, optional
+        ``"ab"`` or ``"vega"``, as for `classify`.
     classes : sequence of str, optional
         Use just these classes, as for `train`.
     quiet : bool, default False
@@ -83,13 +90,13 @@ def sdss_grid(
     --------
     >>> plot_experiment(sdss_grid(table, "subClass"))  # doctest: +SKIP
     """
-    sample, top = read_sample(table, label, RECIPES["sdss-paper"], columns=columns, classes=classes), 1
+    read = partial(
+        read_sample, table, label, RECIPES["sdss-paper"], columns=columns, survey=survey, system=system, classes=classes
+    )
+    sample, top = read(), 1
     for pattern in PATTERNS[1:]:
         try:
-            sample, top = (
-                read_sample(table, label, sample.recipe, columns=columns, classes=classes, pattern=pattern),
-                pattern,
-            )
+            sample, top = read(pattern=pattern), pattern
         except ColumnError as error:
             if not quiet:
                 log.info(f"Patterns {pattern} to 8 are left out. {error}")

@@ -11,7 +11,7 @@ from astropy import log
 from astropy.table import Table, vstack
 
 from ..errors import MassclassError, listed
-from ..hints import Columns, PerRow
+from ..hints import Columns, PerRow, Surveys, Systems
 from ..io.values import column_named, texts
 from ..models.model import Model, Priors
 from ..sky.positions import require_positions
@@ -49,6 +49,10 @@ class Study:
         Log nothing and show no progress.
     columns : mapping of str to str, optional
         Maps a band to its column, as for `classify`.
+    survey : str or list of str, optional
+        Whose the plain names are, as for `classify`.
+    system : str or mapping, optional
+        ``"ab"`` or ``"vega"``, as for `classify`.
     distance : Quantity, array-like or str, optional
         A length or a distance modulus (mag), as for `classify`.
     ebv : float, array-like or str, optional
@@ -78,6 +82,8 @@ class Study:
         jobs: int = -1,
         quiet: bool = False,
         columns: Columns = None,
+        survey: Surveys = None,
+        system: Systems = None,
         distance: PerRow = None,
         ebv: PerRow = None,
         classes: Sequence[str] | None = None,
@@ -94,6 +100,8 @@ class Study:
             label,
             chosen,
             columns=columns,
+            survey=survey,
+            system=system,
             distance=distance,
             ebv=ebv,
             classes=classes,

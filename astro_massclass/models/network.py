@@ -9,7 +9,8 @@ import numpy as np
 
 from ..hints import Bools, Floats, Ints
 from ..photometry.stars import MIN_BANDS, Photometry
-from .predictor import Arrays, Prediction, perceptron
+from .locus import locus_inputs, waves
+from .predictor import Arrays, Prediction, check_forest, forest, perceptron
 
 #: A band with a larger error than this doesn't count towards the three that a reliable class needs.
 MAX_USEFUL_ERROR = 0.3
@@ -21,6 +22,8 @@ BRIGHT_MARGIN = 0.5
 _ANY_BRIGHTNESS = 1e4
 # The scatter, in magnitudes, at which noise begins to excuse an odd colour.
 _INTRINSIC_SCATTER = 0.1
+# A forest knows nothing of errors, so its weight falls to zero at this mean noise, in magnitudes.
+_FOREST_NOISE = 0.2
 
 
 def _groups(measured: Bools) -> Iterator[tuple[tuple[int, ...], Ints]]:
@@ -36,6 +39,8 @@ class Network:
     """Makes the networks' inputs, averages their outputs, and flags stars unlike those in training."""
 
     def __init__(self, arrays: Arrays) -> None:
+        if "forest.weight" in arrays:
+            check_forest(arrays)
         self.arrays = arrays
         self._gain = cache(self._make_gain)
         self._whitening = cache(self._make_whitening)
@@ -44,18 +49,27 @@ class Network:
         """Classify stars."""
         filled, mahalanobis = self.filled(stars.mag), self.mahalanobis(stars)
         brightness = self.brightness(filled, stars.distmod)
-        x = self.inputs(stars, filled, brightness, self.trust(brightness))
-        n_networks = int(self.arrays["networks"])
-        probabilities = (
-            sum((perceptron(self.arrays, f"net{k}", x) for k in range(n_networks)), np.zeros(1)) / n_networks
-        )
         flags = {
             "outlier": mahalanobis > self.arrays["outlier.limit"][stars.n_bands],
             "noisy": stars.n_bands - np.count_nonzero(stars.err > MAX_USEFUL_ERROR, axis=1) < MIN_BANDS,
             "too_faint": brightness[:, :1] > self.arrays["brightness.faintest"],
             "too_bright": brightness[:, 0] < self.arrays["brightness.brightest"] - BRIGHT_MARGIN,
         }
-        return Prediction(probabilities, flags)
+        if "subdwarf_classes" in self.arrays:
+            flags["subdwarf"] = np.broadcast_to(self.arrays["subdwarf_classes"], flags["too_faint"].shape)
+        return Prediction(self.probabilities(stars, filled), flags)
+
+    def probabilities(self, stars: Photometry, filled: Floats) -> Floats:
+        """Return the probability of each class, given the stars and their `filled` magnitudes."""
+        brightness = self.brightness(filled, stars.distmod)
+        x = self.inputs(stars, filled, brightness, self.trust(brightness))
+        names = [f"net{k}" for k in range(int(self.arrays["networks"]))]
+        # A network may read only the first of the inputs.
+        answers = (perceptron(self.arrays, name, x[:, : len(self.arrays[f"{name}.w0"])]) for name in names)
+        mean = sum(answers, np.zeros(1)) / len(names)
+        if "forest.weight" not in self.arrays:
+            return mean
+        return self.with_forest(stars, mean, forest(self.arrays, self.locus_inputs(filled)))
 
     def _make_gain(self, bands: tuple[int, ...]) -> Floats:
         covariance = self.arrays["sed.covariance"] + _ANY_BRIGHTNESS
@@ -96,16 +110,35 @@ class Network:
 
     def inputs(self, stars: Photometry, filled: Floats, brightness: Floats, trust: Floats) -> Floats:
         """Return the networks' inputs: colours, the band mask, noise, and brightness with its weight."""
-        centre, scale = self.arrays["colour.scaling"]
         middle, spread = self.arrays["brightness.scaling"]
         parts = [
-            1.5 * np.arcsinh((self.colours(filled) - centre) / (1.5 * scale)),
+            self.scaled_colours(filled),
             np.isnan(stars.mag),
             np.log1p(np.minimum(self.excess_noise(stars), MAX_NOISE) / 0.05),
             np.nan_to_num(np.clip((brightness - middle) / spread, -3.5, 3.5)) * trust[:, None],
             trust[:, None],
         ]
+        if "locus.axes" in self.arrays:
+            detail = self.locus_inputs(filled)
+            parts = [detail, *parts[1:], waves(detail)]
         return np.concatenate([part.T for part in parts]).T
+
+    def scaled_colours(self, filled: Floats) -> Floats:
+        """Return the colours in units of their spread in training, with the tails drawn in."""
+        centre, scale = self.arrays["colour.scaling"]
+        return np.asarray(1.5 * np.arcsinh((self.colours(filled) - centre) / (1.5 * scale)))
+
+    def locus_inputs(self, filled: Floats) -> Floats:
+        """Return the colours and magnitudes of a model that resolves the stellar locus."""
+        return locus_inputs(self.arrays, filled, self.scaled_colours(filled))
+
+    def with_forest(self, stars: Photometry, probabilities: Floats, votes: Floats) -> Floats:
+        """Mix a forest's votes into the networks' probabilities, for stars that have every band and little noise."""
+        votes = votes / self.arrays["forest.class_weights"]
+        votes /= votes.sum(axis=1, keepdims=True)
+        clean = np.clip(1 - self.excess_noise(stars).mean(axis=1) / _FOREST_NOISE, 0, 1)
+        weight = self.arrays["forest.weight"] * clean * np.isfinite(stars.mag).all(axis=1)
+        return np.asarray(probabilities + weight[:, None] * (votes - probabilities))
 
     def _make_whitening(self, bands: tuple[int, ...]) -> tuple[Floats, Floats]:
         """Return the map from the measured magnitudes to unit normals, for all the mixture's parts side by side."""

@@ -20,17 +20,22 @@ from .schemes import BUNDLED_CLASSES, column_word
 FLAGS = {
     "too_few_bands": "Fewer than three bands are measured, so there is no class",
     "foreground": "Gaia shows a Milky Way star",
+    "not_star": "It may well be a galaxy or a quasar",
     "ambiguous_match": "A survey has more than one possible counterpart, so its bands were left empty",
     "outlier": "The colours are unlike any in training: a blend, a bad match or an odd object",
     "too_faint": "Fainter than every training star of its class",
     "too_bright": "Far brighter than every training star: a cluster, a blend or a nearer star",
     "noisy": "Fewer than three bands have errors of 0.3 mag or less",
     "incomplete": "Too many of a paper's inputs had to be guessed",
+    "subdwarf": "SDSS's O and B stars are mostly hot subdwarfs and white dwarfs",
     "rare_class": "The class had fewer than ten training stars",
     "low_probability": "No class is probable enough",
 }
 
-_FIXED = ("mc_class", "mc_prob", "mc_n_bands", "mc_completeness", "mc_reliable", "mc_flags", "mc_distmod", "mc_ebv")
+_FIXED = (
+    "mc_class", "mc_prob", "mc_n_bands", "mc_completeness", "mc_reliable", "mc_flags", "mc_distmod", "mc_ebv",
+    "mc_star_prob",
+)  # fmt: skip
 _OF_A_CLASS = ("p", "is", "svc_p", "rf_p", "mlp_p")
 
 

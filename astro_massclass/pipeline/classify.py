@@ -16,6 +16,8 @@ from ..models.load import ModelLike, resolve_model
 from ..models.model import Model, Priors
 from ..models.reading import Options, map_columns, read_mapped
 from ..models.results import earlier_results, result_columns
+from ..models.star_prob import STAR_MODEL, star_results
+from ..photometry.evidence import read_evidence, with_evidence_columns
 from ..photometry.stars import MIN_BANDS
 from ..photometry.stored import stored_map, to_json
 from ..sky.astrometry import GAIA_KEYS, gaia_columns, measured_quantities, read_astrometry
@@ -41,6 +43,7 @@ def classify(
     *,
     survey: Surveys = None,
     system: Systems = None,
+    all_stars: bool = False,
     members: bool = False,
     quiet: bool = False,
 ) -> Catalogue:
@@ -70,6 +73,8 @@ def classify(
     system : str or dict, optional
         ``"ab"`` or ``"vega"``, for magnitudes whose system the table doesn't state; or a mapping of bands or surveys
         to those.
+    all_stars : bool, optional
+        For ``sdss``: every row is known to be a star, so none is doubted for being a galaxy or a quasar.
     members : bool, optional
         Also add the probabilities of each member of the ``massive-paper`` vote.
     quiet : bool, optional
@@ -92,7 +97,18 @@ def classify(
     """
 
     def prepare(header: Table) -> Classifier:
-        return Classifier(header, model, columns, distance, ebv, priors, survey=survey, system=system, members=members)
+        return Classifier(
+            header,
+            model,
+            columns,
+            distance,
+            ebv,
+            priors,
+            survey=survey,
+            system=system,
+            all_stars=all_stars,
+            members=members,
+        )
 
     if not isinstance(table, Table):
         if "pandas" not in sys.modules or not hasattr(table, "columns"):
@@ -139,6 +155,7 @@ class Classifier:
         *,
         survey: Surveys = None,
         system: Systems = None,
+        all_stars: bool = False,
         members: bool = False,
     ) -> None:
         self.model = resolve_model(model, header, columns, survey, system, distance)
@@ -147,10 +164,15 @@ class Classifier:
         card = self.model.card
         if members and not card["members"]:
             raise MassclassError(f"The model {self.model.name} is no vote, so it has no members. Use massive-paper.")
+        if all_stars and card["extragalactic"]:
+            raise MassclassError(f"all_stars is for SDSS models. With {self.model.name}, set priors={{'GAL': 0}}.")
+        self._tests_star = STAR_MODEL in card and not all_stars
         # A foreground flag that came with the table was fitted to its field, so it stands.
         self._tests_gaia = card["extragalactic"] and "mc_foreground" not in header.colnames
         quantities = [*card["parameters"], *(GAIA_KEYS if self._tests_gaia else ())]
         self.column_map = map_columns(header, self.model.bands, quantities, self.options)
+        if self._tests_star:
+            self.column_map = with_evidence_columns(header, self.column_map, columns)
         self._tests_gaia &= bool(measured_quantities(self.column_map))
         self._gaia_map = gaia_columns(header, columns) if self._tests_gaia else self.column_map
         kept = [name for name in ("mc_foreground", "ambiguous_in") if name in header.colnames]
@@ -180,11 +202,17 @@ class Classifier:
             flags["foreground"] = booleans(foreground).filled(False)
         if "ambiguous_in" in table.colnames:
             flags["ambiguous_match"] = texts(table["ambiguous_in"]) != ""
+        star_prob = None
+        if STAR_MODEL in self.model.card:
+            evidence = read_evidence(table, self.column_map) if self._tests_star else None
+            star_prob, flags["not_star"] = star_results(self.model, reading.stars, evidence)
         results = Table(
             result_columns(self.model, reading.stars, reading.sightline.ebv, prediction, flags),
             meta=dict(self.meta),
             copy=False,
         )
+        if star_prob is not None:
+            results.add_column(star_prob, name="mc_star_prob", copy=False)
         if foreground is not None:
             results.add_column(foreground, name="mc_foreground", copy=False)
         if taken := [self._others[name.lower()] for name in results.colnames if name.lower() in self._others]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from . import sdss_evidence
 from .records import Catalogue
 
 #: The names that any survey's catalogue may use.
@@ -68,4 +69,5 @@ QUANTITIES = {
     "logg": Quantity(r"(elodie_?)?log_?g"),
     "feh": Quantity(r"(elodie_?)?fe_?h"),
     "redshift": Quantity(r"redshift|z_?spec|spec_?z|zsp"),
+    **{key: Quantity(names) for key, names in sdss_evidence.COLUMNS.items()},
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from ..hints import Floats, Ints
 from ..models.network import MAX_NOISE
@@ -16,6 +17,11 @@ _NOISY, _VERY_NOISY, _WITHOUT_EXTRAS, _FROM_ELSEWHERE = 0.45, 0.05, 0.4, 0.4
 _DISTANCE_ERROR = 0.1
 # How many magnitudes past the faintest star of its class a dimmed copy may lie.
 _BEYOND_LIMIT = 2.0
+# Smoothing: the classmates that set a star's kernel, and the size of class above which the kernel shrinks.
+_NEIGHBOURS, _SMALL_CLASS = 12, 300
+# The kernel: a share of those classmates' scatter, and magnitudes of scatter in each band and in all together.
+# These are round numbers near the best for the SDSS DR14 stars.
+_OF_CLASSMATES, _IN_EACH_BAND, _IN_BRIGHTNESS = 0.6, 0.02, 0.3
 
 
 def blended(stars: Photometry, y: Ints, rows: Ints, reach: float, rng: np.random.Generator) -> Photometry:
@@ -30,6 +36,30 @@ def blended(stars: Photometry, y: Ints, rows: Ints, reach: float, rng: np.random
     copies.mag[:] += step[:, None] * np.where(np.isnan(gap), shift, gap)
     copies.distmod[:] += step * np.nan_to_num(mates.distmod - copies.distmod)
     return copies
+
+
+def nearest_classmates(places: Floats, y: Ints) -> Ints:
+    """Return for each star the rows of its nearest classmates, itself among them. A tiny class repeats its stars."""
+    nearest = np.empty((len(y), _NEIGHBOURS), np.intp)
+    for code in np.unique(y):
+        rows = np.flatnonzero(y == code)
+        ranks = 1 + np.arange(_NEIGHBOURS) % len(rows)
+        nearest[rows] = rows[KDTree(places[rows]).query(places[rows], ranks)[1]]
+    return nearest
+
+
+def kernel_shifts(mag: Floats, y: Ints, classmates: Ints, rng: np.random.Generator) -> Floats:
+    """Draw a shift of magnitudes for each row of `classmates`, shaped by the covariance of those stars.
+
+    Copies then sample a kernel estimate of their class that is wide only where the class is sparse. Without it a
+    network learns the few hundred stars of a rare class by heart, and misses new ones.
+    """
+    weights = rng.normal(size=classmates.shape)
+    weights -= weights.mean(axis=1, keepdims=True)
+    shifts = _OF_CLASSMATES * np.einsum("nk,nkb->nb", weights, mag[classmates]) / np.sqrt(_NEIGHBOURS - 1)
+    shifts += rng.normal(0, _IN_EACH_BAND, shifts.shape) + rng.normal(0, _IN_BRIGHTNESS, (len(shifts), 1))
+    widths = np.sqrt(np.minimum(_SMALL_CLASS / np.bincount(y), 1))
+    return np.asarray(shifts * widths[y[classmates[:, :1]]])
 
 
 def enrich(copies: Photometry, y: Ints, examples: Mapping[int, Floats], rng: np.random.Generator) -> None:

@@ -18,6 +18,8 @@ from ..photometry.stars import MIN_BANDS, Photometry
 OUTLIER_SHARE = 0.01
 _DEFAULT_ERROR = 0.03
 _MOST_MIXTURE_STARS = 30_000
+# Concentration steps (Rousseeuw & Van Driessen 1999), and the least width of the locus in magnitudes.
+_LOCUS_STEPS, _THINNEST_LOCUS = 5, 0.02
 
 
 def describe_domain(
@@ -52,6 +54,18 @@ def describe_domain(
     arrays |= _brightness(network.brightness(filled, stars.distmod), y, absolute, fade)
     _add_outlier_test(arrays, complete[rng.permutation(len(complete))[:_MOST_MIXTURE_STARS]], rng)
     return arrays
+
+
+def describe_locus(filled: Floats) -> Arrays:
+    """Return the centre and principal axes of the densest half of the colours, and the scale of the magnitudes."""
+    colours = core = np.diff(filled, axis=1)
+    for _ in range(_LOCUS_STEPS):
+        centre = core.mean(axis=0)
+        variances, directions = np.linalg.eigh(np.cov(core.T) + _THINNEST_LOCUS**2 * np.eye(colours.shape[1]))
+        axes = directions / np.sqrt(variances)
+        distance = np.linalg.norm((colours - centre) @ axes, axis=1)
+        core = colours[distance <= np.median(distance)]
+    return {"locus.centre": centre, "locus.axes": axes, "locus.scaling": _scaling(filled)}
 
 
 def _scaling(values: Floats) -> Floats:

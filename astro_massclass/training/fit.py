@@ -15,6 +15,7 @@ from ..models.card import band_entry
 from ..models.model import Model
 from ..photometry.stars import colour_bands
 from ..version import __version__
+from . import sdss
 from .recipes import recipe_named
 from .sample import Sample, read_sample
 
@@ -84,6 +85,8 @@ def train(
         log.info(summary(sample))
     model = fit(sample, seed, settings, show_progress=not quiet)
     model.card["training"]["credit"] = credit
+    if recipe == "sdss":
+        sdss.borrow_star_model(model)
     return model
 
 
@@ -158,7 +161,10 @@ def as_model(estimator: Any, sample: Sample) -> Model:
         "templates": _templates(sample),
         "scores": {},
     }
-    return Model(card, estimator.export())
+    model = Model(card, estimator.export())
+    if recipe.name == "sdss":
+        sdss.mark_subdwarfs(model)
+    return model
 
 
 def _templates(sample: Sample) -> dict[str, list[list[float | None]]]:

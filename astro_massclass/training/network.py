@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
@@ -11,22 +11,26 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils import Tags
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from ..errors import MassclassError
 from ..hints import Bools, Floats, Ints
+from ..models.locus import waves
 from ..models.network import Network
 from ..models.predictor import Arrays
 from ..photometry.stars import MIN_BANDS, Photometry
 from ..progress import progress_bar
-from .augment import blended, degrade, enrich, with_dimmed
+from .augment import blended, degrade, enrich, kernel_shifts, nearest_classmates, with_dimmed
 from .base import PhotometricClassifier, require_stars
-from .domain import describe_domain
-from .export import perceptron_arrays
+from .domain import describe_domain, describe_locus
+from .export import forest_arrays, perceptron_arrays
 
-_FIRST_RATE, _LAST_RATE = 3e-3, 2e-4
+_LAST_RATE = 2e-4
 # Faint sources mostly come with gaps or with noise above this, so other copies are dimmed less often, by this factor.
 _POOR_NOISE, _WELL_MEASURED = 0.1, 0.3
+# In the search for classmates, this many magnitudes of brightness count as much as the spread of a colour.
+_MAGNITUDE_SCALE = 3.0
+# The forest that joins the answer. On the SDSS DR14 stars a larger one scored no better, and it fills the model file.
+_N_TREES, _LEAF_STARS, _MOST_LEAVES = 60, 8, 3000
 
 
 class NetworkClassifier(PhotometricClassifier):
@@ -37,11 +41,13 @@ class NetworkClassifier(PhotometricClassifier):
     Parameters
     ----------
     hidden_layer_sizes : tuple of int, default (64, 32)
-        As for `~sklearn.neural_network.MLPClassifier`, like the next two.
+        As for `~sklearn.neural_network.MLPClassifier`, like the next three.
     alpha : float, default 0.05
         The strength of the L2 penalty.
     batch_size : int, default 256
         The copies in a batch.
+    learning_rate_init : float, default 0.003
+        The learning rate of the first round. It falls to 0.0002 in the last.
     n_networks : int, default 1
         How many networks are averaged.
     n_rounds, n_copies : int, default 50 and 50,000
@@ -57,6 +63,12 @@ class NetworkClassifier(PhotometricClassifier):
         It smooths over single stars that lie among another class.
     flatten : float, default 0
         From 0 to 1: how far rare classes are oversampled. The networks are corrected back to the true shares.
+    smooth : float, default 0
+        How far the copies of rare classes are scattered about their stars; 1 suits classes of a few hundred.
+    locus : bool, default False
+        Add inputs that resolve the stellar locus, and every apparent magnitude. It takes thousands of field stars.
+    forest_weight : float, default 0
+        From 0 to 1: the share of a forest of extra trees in the answer for a well-measured star. It needs `locus`.
     absolute : bool, default True
         Whether brightness is an absolute magnitude (which needs a distance) or an apparent one.
     faint : float, default 1
@@ -98,6 +110,7 @@ class NetworkClassifier(PhotometricClassifier):
         hidden_layer_sizes: tuple[int, ...] = (64, 32),
         alpha: float = 0.05,
         batch_size: int = 256,
+        learning_rate_init: float = 3e-3,
         n_networks: int = 1,
         n_rounds: int = 50,
         n_copies: int = 50_000,
@@ -106,6 +119,9 @@ class NetworkClassifier(PhotometricClassifier):
         drop: float = 0.5,
         relabel: float = 0.8,
         flatten: float = 0.0,
+        smooth: float = 0.0,
+        locus: bool = False,
+        forest_weight: float = 0.0,
         absolute: bool = True,
         faint: float = 1.0,
         fade: tuple[float, float] = (99, 100),
@@ -118,6 +134,7 @@ class NetworkClassifier(PhotometricClassifier):
         self.hidden_layer_sizes = hidden_layer_sizes
         self.alpha = alpha
         self.batch_size = batch_size
+        self.learning_rate_init = learning_rate_init
         self.n_networks = n_networks
         self.n_rounds = n_rounds
         self.n_copies = n_copies
@@ -126,6 +143,9 @@ class NetworkClassifier(PhotometricClassifier):
         self.drop = drop
         self.relabel = relabel
         self.flatten = flatten
+        self.smooth = smooth
+        self.locus = locus
+        self.forest_weight = forest_weight
         self.absolute = absolute
         self.faint = faint
         self.fade = fade
@@ -144,6 +164,8 @@ class NetworkClassifier(PhotometricClassifier):
     def _fit(self, stars: Photometry, y: Ints) -> None:
         if min(self.n_networks, self.n_rounds, self.n_copies) < 1:
             raise MassclassError("n_networks, n_rounds and n_copies must be 1 or more.")
+        if not 0 <= self.forest_weight <= 1 or (self.forest_weight and not self.locus):
+            raise MassclassError("forest_weight must be from 0 to 1, and 0 unless locus is True.")
         usable = stars.n_bands >= min(MIN_BANDS, stars.mag.shape[1])
         stars, y = stars[usable], y[usable]
         require_stars(self.classes_, y, 1, "Training", "Stars need three bands to count.")
@@ -151,11 +173,27 @@ class NetworkClassifier(PhotometricClassifier):
         # One thread: it is no slower at this size, and the same seed then gives the same model on any number of cores.
         with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             self.domain_ = describe_domain(stars, y, self.absolute, self.fade, rng)
+            filled = Network(self.domain_).filled(stars.mag)
+            if self.locus:
+                self.domain_ |= describe_locus(filled)
+            if self.forest_weight:
+                self._fit_forest(filled, y)
             teacher = ExtraTreesClassifier(100, min_samples_leaf=2, max_features=0.4, random_state=self.random_state)
             if self.relabel:
                 teacher.fit(self._seen_by_teacher(stars), y)
-            with progress_bar("Training", self.n_networks * self.n_rounds, self.verbose) as bar:
-                self.networks_ = [self._fit_network(stars, y, teacher, rng, bar) for _ in range(self.n_networks)]
+            self._fit_networks(stars, y, teacher, rng)
+
+    def _fit_forest(self, filled: Floats, y: Ints) -> None:
+        class_weights = np.bincount(y) ** -0.5
+        self.forest_ = ExtraTreesClassifier(
+            _N_TREES,
+            min_samples_leaf=int(np.clip(len(y) // 100, 1, _LEAF_STARS)),
+            max_leaf_nodes=_MOST_LEAVES,
+            max_features=0.4,
+            random_state=self.random_state,
+        )
+        self.forest_.fit(Network(self.domain_).locus_inputs(filled), y, class_weights[y])
+        self.forest_mix_ = {"forest.weight": np.array(float(self.forest_weight)), "forest.class_weights": class_weights}
 
     def _seen_by_teacher(self, stars: Photometry) -> Floats:
         network = Network(self.domain_)
@@ -171,11 +209,41 @@ class NetworkClassifier(PhotometricClassifier):
         has_gap = np.isnan(np.delete(copies.mag, list(self.optional_bands), axis=1)).any(axis=1)
         return np.asarray(has_gap | (Network(self.domain_).excess_noise(copies).max(axis=1) > _POOR_NOISE))
 
-    def _fit_network(
-        self, stars: Photometry, y: Ints, teacher: ExtraTreesClassifier, rng: np.random.Generator, bar: tqdm
-    ) -> MLPClassifier:
-        network = Network(self.domain_)
+    def _fit_networks(
+        self, stars: Photometry, y: Ints, teacher: ExtraTreesClassifier, rng: np.random.Generator
+    ) -> None:
         boost = np.bincount(y) ** -float(self.flatten)
+        self.networks_ = [
+            MLPClassifier(
+                self.hidden_layer_sizes, alpha=self.alpha, batch_size=self.batch_size, max_iter=1, warm_start=True
+            )
+            for _ in range(self.n_networks)
+        ]
+        rounds = self._copies(stars, y, boost, teacher, rng)
+        with progress_bar("Training", self.n_rounds, self.verbose) as bar:
+            for rate in np.geomspace(self.learning_rate_init, _LAST_RATE, self.n_rounds):
+                x, labels = next(rounds)
+                for k, mlp in enumerate(self.networks_):
+                    mlp.set_params(learning_rate_init=rate, random_state=int(rng.integers(2**31)))
+                    mlp.fit(np.ascontiguousarray(self._seen_by(k, x), np.float32), labels)
+                bar.update()
+        for mlp in self.networks_:
+            mlp.coefs_ = [weights.astype(float) for weights in mlp.coefs_]
+            mlp.intercepts_ = [offsets.astype(float) for offsets in mlp.intercepts_]
+            mlp.intercepts_[-1] -= np.log(boost) if len(boost) > 2 else np.log(boost[1] / boost[0])
+
+    def _seen_by(self, k: int, x: Floats) -> Floats:
+        """Return the inputs of network `k`. Every other one lacks the waves: sharp and smooth ones err differently."""
+        if not self.locus or k % 2 == 0:
+            return x
+        one_star = Network(self.domain_).locus_inputs(self.domain_["sed.mean"][None])
+        return x[:, : -waves(one_star).shape[1]]
+
+    def _copies(
+        self, stars: Photometry, y: Ints, boost: Floats, teacher: ExtraTreesClassifier, rng: np.random.Generator
+    ) -> Iterator[tuple[Floats, Ints]]:
+        """Yield, without end, the inputs and classes of fresh copies. `boost` is how often each class is drawn."""
+        network = Network(self.domain_)
         is_common = np.bincount(y) > len(y) / len(boost)
         examples = {
             list(self.classes_).index(name): mags
@@ -183,12 +251,16 @@ class NetworkClassifier(PhotometricClassifier):
             if name in self.classes_
         }
         one_of_each = np.unique(y, return_index=True)[1]
-        mlp = MLPClassifier(
-            self.hidden_layer_sizes, alpha=self.alpha, batch_size=self.batch_size, max_iter=1, warm_start=True
-        )
-        for rate in np.geomspace(_FIRST_RATE, _LAST_RATE, self.n_rounds):
+        real = network.filled(stars.mag)
+        if self.smooth:
+            classmates = nearest_classmates(
+                np.column_stack([network.scaled_colours(real), real.mean(axis=1) / _MAGNITUDE_SCALE]), y
+            )
+        while True:
             rows = np.concatenate([one_of_each, rng.choice(len(y), self.n_copies, p=boost[y] / boost[y].sum())])
             copies, labels = blended(stars, y, rows, self.blend, rng), y[rows]
+            if self.smooth:
+                copies.mag[:] += self.smooth * kernel_shifts(real, y, classmates[rows], rng)
             if taught := int(self.relabel * self.n_copies):
                 shares = teacher.predict_proba(self._seen_by_teacher(copies[-taught:])).cumsum(axis=1)
                 labels[-taught:] = (shares[:, :-1] < rng.random((taught, 1))).sum(axis=1)
@@ -208,23 +280,25 @@ class NetworkClassifier(PhotometricClassifier):
                 copies, labels = with_dimmed(copies, labels, to_limit, chance, rng)
             filled = network.filled(copies.mag)
             brightness = network.brightness(filled, copies.distmod)
-            x = network.inputs(copies, filled, brightness, np.isfinite(brightness[:, 0]) * float(self._uses_brightness))
-            mlp.set_params(learning_rate_init=rate, random_state=int(rng.integers(2**31)))
-            mlp.fit(np.ascontiguousarray(x, np.float32), labels)
-            bar.update()
-        mlp.coefs_, mlp.intercepts_ = [w.astype(float) for w in mlp.coefs_], [b.astype(float) for b in mlp.intercepts_]
-        mlp.intercepts_[-1] -= np.log(boost) if len(boost) > 2 else np.log(boost[1] / boost[0])
-        return mlp
+            trust = np.isfinite(brightness[:, 0]) * float(self._uses_brightness)
+            yield network.inputs(copies, filled, brightness, trust), labels
 
     def _predict_proba(self, stars: Photometry) -> Floats:
         network = Network(self.domain_)
         filled = np.where(stars.n_bands[:, None] > 0, network.filled(stars.mag), self.domain_["sed.mean"])
         brightness = network.brightness(filled, stars.distmod)
         x = network.inputs(stars, filled, brightness, network.trust(brightness))
-        return np.asarray(np.mean([mlp.predict_proba(x) for mlp in self.networks_], axis=0))
+        mean = np.mean([mlp.predict_proba(self._seen_by(k, x)) for k, mlp in enumerate(self.networks_)], axis=0)
+        if not self.forest_weight:
+            return np.asarray(mean)
+        votes = self.forest_.predict_proba(network.locus_inputs(filled))
+        return Network(self._export()).with_forest(stars, mean, votes)
 
     def _export(self) -> Arrays:
         arrays = self.domain_ | {"networks": np.array(len(self.networks_))}
         for k, mlp in enumerate(self.networks_):
             arrays |= perceptron_arrays(mlp, f"net{k}")
+        if self.forest_weight:
+            arrays |= forest_arrays(self.forest_) | self.forest_mix_
+            arrays["forest.leaves"] = arrays["forest.leaves"].astype(np.float16)
         return arrays

@@ -9,6 +9,7 @@ from typing import Any
 from ..evaluation.evaluate import evaluate
 from ..io.read import read_file
 from ..models.load import BUNDLED, BUNDLED_FOLDER
+from . import sdss
 from .fit import train
 
 _M31_M33 = (
@@ -39,6 +40,8 @@ def main() -> None:
     for name in options.names:
         arguments, credit = training_data(options.data, name)
         model, result = train(**arguments, credit=credit), evaluate(**arguments, repeats=1, quiet=True)
+        if name == "sdss":
+            model = sdss.with_star_model(model, *sdss.star_model_data(options.data), sdss.STAR_MODEL_CREDIT)
         model.card["scores"] = {"method": result.method} | {
             key: round(value, 3) for key, value in result.scores().items()
         }

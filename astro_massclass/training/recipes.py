@@ -10,6 +10,7 @@ from ..errors import MassclassError, listed
 from ..models import schemes
 from ..surveys.records import Band
 from ..surveys.registry import MASSIVE_BANDS, PAPER_BANDS, SDSS_BANDS
+from . import sdss
 from .network import NetworkClassifier
 from .paper import PaperClassifier
 from .sdss_paper import SDSSPaperClassifier
@@ -69,26 +70,13 @@ class Recipe:
 _MASSIVE = schemes.MASSIVE_CLASSES, schemes.class_from_spectral_type, schemes.is_massive_type
 _SDSS = schemes.SDSS_CLASSES, schemes.class_from_sdss_subclass, schemes.class_from_sdss_subclass
 _SDSS_PAPER = schemes.SDSS_PAPER_CLASSES, schemes.paper_class_from_sdss_subclass, schemes.class_from_sdss_subclass
-_SDSS_SETTINGS = {
-    "hidden_layer_sizes": (128, 128, 64),
-    "alpha": 0.003,
-    "n_networks": 3,
-    "n_rounds": 40,
-    "n_copies": 100_000,
-    "blend": 0.0,
-    "jitter": 0.0,
-    "drop": 0.15,
-    "relabel": 0.0,
-    "flatten": 0.15,
-    "absolute": False,
-}
 
 RECIPES = {
     recipe.name: recipe
     for recipe in (
         Recipe("massive", "network", NetworkClassifier, MASSIVE_BANDS, *_MASSIVE, True, 0.75, 5),
         Recipe("massive-paper", "vote", PaperClassifier, PAPER_BANDS, *_MASSIVE, True, 0.66, 5),
-        Recipe("sdss", "network", NetworkClassifier, SDSS_BANDS, *_SDSS, False, 0.75, 1, _SDSS_SETTINGS),
+        Recipe("sdss", "network", NetworkClassifier, SDSS_BANDS, *_SDSS, False, 0.75, 1, sdss.SETTINGS),
         Recipe("sdss-paper", "forest", SDSSPaperClassifier, SDSS_BANDS, *_SDSS_PAPER, False, 0.75, 1),
     )
 }

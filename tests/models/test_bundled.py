@@ -28,5 +28,7 @@ def test_the_fluxes_of_a_spectrum_are_read_as_nanomaggies(name):
     mags = table[["SPECTROFLUX"]]
     for k, band in enumerate("ugriz"):
         mags[band] = 22.5 - 2.5 * np.log10(np.asarray(table["SPECTROFLUX"])[:, k])
+        signal_to_noise = np.asarray(table["SPECTROFLUX"] * np.sqrt(table["SPECTROFLUX_IVAR"]))[:, k]
+        mags[f"e_{band}"] = 2.5 / np.log(10) / signal_to_noise
     del mags["SPECTROFLUX"]
     assert by_flux["mc_class"][0] == mc.classify(mags)["mc_class"][0]

@@ -37,7 +37,7 @@ def test_a_saved_model_is_the_same(field, tmp_path):
 @pytest.mark.parametrize("name", BUNDLED)
 def test_a_bundled_model_has_its_credit_and_scores(name):
     card = mc.load_model(name).card
-    assert (card["format_version"], card["recipe"]) == (1, name)
+    assert card["recipe"] == name
     assert "github.com" in card["training"]["credit"]
     assert 0.8 < card["scores"]["accuracy"] < 0.9
     assert (BUNDLED_FOLDER / f"{name}.mcmodel").stat().st_size < 5e6
