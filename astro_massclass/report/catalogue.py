@@ -7,13 +7,13 @@ import json
 import numpy as np
 from astropy.table import Column, Table
 
+from ..analysis.classified import Classified
 from ..errors import MassclassError
 from ..hints import Columns, PathLike
 from ..io.values import id_column
 from ..io.write import check_output
 from ..models.load import ModelLike
 from ..sky.positions import find_positions
-from .classified import Classified
 from .diagrams import draw
 from .page import MASSIVE_PAPER, SDSS_PAPER, Page
 from .summary import Tally

@@ -11,11 +11,11 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from ..analysis.classified import Classified
 from ..errors import MassclassError, listed
 from ..hints import Columns, Floats
 from ..models.load import ModelLike
 from ..sky.positions import require_positions
-from .classified import Classified
 from .star import draw_star
 from .style import GREY, legend, literal, look, panels
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from ..analysis.classified import Classified
 from ..errors import MassclassError
 from ..io.values import texts
 from ..models.load import ModelLike
 from ..models.results import FLAGS
 from ..surveys.records import Band
-from .classified import Classified
 from .style import colour_of, legend, literal, look, panels
 
 _TEMPLATES_SHOWN = 4

@@ -8,6 +8,7 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Column, Table
 
+from ..analysis.classified import Classified
 from ..errors import MassclassError
 from ..hints import Columns, PathLike
 from ..io.values import numbers, texts
@@ -17,7 +18,6 @@ from ..models.schemes import column_word
 from ..photometry.extract import magnitudes
 from ..sky.positions import require_positions
 from ..surveys.records import Band
-from .classified import Classified
 from .style import colour_of
 
 

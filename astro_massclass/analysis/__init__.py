@@ -1,0 +1,1 @@
+"""From classes to luminosities, temperatures and counts."""
