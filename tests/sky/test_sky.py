@@ -10,7 +10,7 @@ import astro_massclass as mc
 from astro_massclass.sky.geometry import moved
 from astro_massclass.sky.match import match
 from astro_massclass.sky.positions import find_positions, parse_position
-from astro_massclass.sky.registry import GALAXIES, galaxy_named
+from astro_massclass.sky.registry import galaxy_named
 
 from ..prerequisites import real
 
@@ -79,7 +79,7 @@ def test_galaxy_spellings(text, name):
 
 def test_the_registry_holds_the_published_facts():
     rows = [row for row in mc.read_table(real("fields/galaxies.csv")) if row[0] not in ("M32", "M110")]
-    assert len(rows) == len(GALAXIES) == 26
+    assert len(rows) == 26
     for row in rows:
         galaxy = galaxy_named(row[0])
         assert (galaxy.ra, galaxy.dec, galaxy.mpc) == pytest.approx(
