@@ -50,7 +50,6 @@ def write_report(
     )
     page.heading("Counts")
     page.table(tally.classes())
-    page.text("expected_true is the sum of the probabilities of the reliable rows.")
     page.heading("Why rows are not reliable")
     if len(flags := tally.flags()):
         page.table(flags)
