@@ -23,6 +23,7 @@ from .surveys.registry import known_bands, register_survey
 from .version import __version__
 
 if TYPE_CHECKING:
+    from .analysis.stellar import properties
     from .archives.fetch import fetch_photometry
     from .bridge.client import Bridge
     from .evaluation.evaluate import compare, evaluate
@@ -55,6 +56,7 @@ _LAZY = {
     "plot_evaluation": "report.score_plots",
     "plot_experiment": "report.experiment_plots",
     "plot_foreground": "report.foreground_plot",
+    "properties": "analysis.stellar",
     "sdss_grid": "evaluation.sdss_grid",
     "side_by_side": "evaluation.scores",
     "train": "training.fit",
@@ -96,6 +98,7 @@ __all__ = [
     "plot_evaluation",
     "plot_experiment",
     "plot_foreground",
+    "properties",
     "read_table",
     "register_survey",
     "sdss_grid",

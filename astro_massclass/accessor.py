@@ -81,6 +81,7 @@ class Accessor:
     classify = _Method(".pipeline.classify", "classify")
     fetch_photometry = _Method(".archives.fetch", "fetch_photometry")
     flag_foreground = _Method(".sky.foreground", "flag_foreground")
+    properties = _Method(".analysis.stellar", "properties")
     summary = _Method(".report.summary", "summary")
     targets = _Method(".report.targets", "targets")
     plot = _Method(".report.diagrams", "plot")

@@ -9,7 +9,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..errors import MassclassError, listed
-from ..hints import Columns, Floats
+from ..hints import Columns, Floats, Surveys, Systems
 from ..io.values import booleans, numbers, texts
 from ..models.card import Card, stored_card
 from ..models.load import BUNDLED, ModelLike, load_model, resolve_model
@@ -31,8 +31,15 @@ class Classified:
     The model and the columns are those that its metadata holds. CSV keeps none, so there they may have to be given.
     """
 
-    def __init__(self, table: Table, model: ModelLike | None = None, columns: Columns = None) -> None:
-        self.table, self.columns = table, columns
+    def __init__(
+        self,
+        table: Table,
+        model: ModelLike | None = None,
+        columns: Columns = None,
+        survey: Surveys = None,
+        system: Systems = None,
+    ) -> None:
+        self.table, self.columns, self.survey, self.system = table, columns, survey, system
         self.probabilities = {
             name: numbers(table[column], column) for name, column in probability_columns(table).items()
         }
@@ -57,14 +64,20 @@ class Classified:
             return None
         return model if self._model or not card or card.get("sha256") == model.sha256 else None
 
+    def require_model(self) -> Model:
+        """Return `model`, and refuse to go on with another than the one that ran."""
+        if self.model is None:
+            raise MassclassError("The model that classified this table is not a bundled one. Give it as model=.")
+        return self.model
+
     @cached_property
     def column_map(self) -> ColumnMap:
         """The map that the table was classified with; made again if its format lost that."""
         stored = stored_map(self.table)
-        if stored.bands and "MC_MODEL" in self.table.meta and not self.columns:
+        if stored.bands and "MC_MODEL" in self.table.meta and not (self.columns or self.survey or self.system):
             return stored
         bands = self._model.bands if self._model else SDSS_BANDS if self.is_sdss else ()
-        return find_columns(self.table, self.columns, bands=bands)
+        return find_columns(self.table, self.columns, self.survey, self.system, bands=bands)
 
     @property
     def bands(self) -> tuple[Band, ...]:

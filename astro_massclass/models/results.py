@@ -32,6 +32,9 @@ FLAGS = {
     "low_probability": "No class is probable enough",
 }
 
+#: The columns of `properties`. They rest on a classification, so a later one takes them away.
+PROPERTIES = ("mc_logL", "mc_logL_err", "mc_teff", "mc_teff_err", "mc_ir_excess", "mc_ir_band")
+
 _FIXED = (
     "mc_class", "mc_prob", "mc_n_bands", "mc_completeness", "mc_reliable", "mc_flags", "mc_distmod", "mc_ebv",
     "mc_star_prob",
@@ -45,6 +48,7 @@ def earlier_results(table: Table) -> list[str]:
     if len(fixed) < 2 and "MC_MODEL" not in table.meta:
         return []
     ours = {f"mc_{kind}_{word}".lower() for word in _class_words(table) for kind in _OF_A_CLASS}
+    ours |= {name.lower() for name in PROPERTIES}
     return [name for name in table.colnames if name in fixed or name.lower() in ours]
 
 

@@ -1,0 +1,275 @@
+"""Add luminosities, temperatures and infrared excesses to a classified table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from astropy import log
+from astropy import units as u
+from astropy.table import MaskedColumn, Table
+
+from ..errors import ColumnError, MassclassError, listed
+from ..hints import Columns, Floats, Ints, PerRow, Surveys, Systems
+from ..io.limits import BLOCK_ROWS
+from ..io.values import numbers, texts
+from ..models.load import ModelLike
+from ..models.model import Priors
+from ..models.results import PROPERTIES, earlier_results
+from ..photometry.column_map import ColumnMap
+from ..photometry.extract import read_band
+from ..pipeline.classify import Catalogue, Classifier
+from ..sky.positions import read_positions
+from ..sky.sightline import sightline
+from .classified import Classified
+from .sed_fit import MID_INFRARED, Fit, SedFitter, is_covered
+
+if TYPE_CHECKING:
+    from ..pipeline.frames import Step
+
+#: The error of a distance modulus, unless the user gives it: 5% in distance, as is usual for Cepheids and the TRGB.
+DISTMOD_ERROR = 0.1
+#: These classes are not at the host's distance.
+NOT_IN_HOST = ("FG", "GAL")
+
+# Beyond these errors, in dex, a value says little more than the prior does.
+_MAX_LOG_L_ERROR, _MAX_LOG_TEFF_ERROR = 0.5, 0.1
+# The templates' own errors, in dex: bolometric corrections and temperature scales differ by this much between authors.
+_LOG_L_FLOOR, _LOG_TEFF_FLOOR = 0.04, 0.015
+# Colours that start redward of the J band hardly change with temperature. In micron.
+_BLUEST_FOR_TEFF = 1.4
+# Above this temperature, only a band that reaches below the Balmer jump tells temperature from reddening.
+_HOT, _ULTRAVIOLET = 10_000, 0.4
+
+_ABOUT = {
+    "mc_logL": ("Bolometric luminosity, as log10(L / Lsun)", "phys.luminosity", None, ".2f"),
+    "mc_logL_err": ("Error of mc_logL, with distance and reddening", "stat.error;phys.luminosity", None, ".2f"),
+    "mc_teff": ("Effective temperature", "phys.temperature.effective", u.K, ".0f"),
+    "mc_teff_err": ("Error of mc_teff, with reddening", "stat.error;phys.temperature.effective", u.K, ".0f"),
+    "mc_ir_excess": ("How much brighter than the photosphere mc_ir_band is", "phot.color.excess", u.mag, ".2f"),
+}
+
+
+def properties(
+    table: Catalogue,
+    model: ModelLike = "auto",
+    columns: Columns = None,
+    distance: PerRow = None,
+    ebv: PerRow = None,
+    priors: Priors = None,
+    *,
+    survey: Surveys = None,
+    system: Systems = None,
+    distmod_error: float = DISTMOD_ERROR,
+    quiet: bool = False,
+) -> Catalogue:
+    """Estimate each star's luminosity, temperature and mid-infrared excess from its photometry.
+
+    A table that isn't classified is classified first. So is one for which `distance`, `ebv` or `priors` is given,
+    since its classes rest on them. A row's result depends on that row and the arguments alone.
+
+    Parameters
+    ----------
+    table : astropy.table.Table or QTable
+        Or a pandas DataFrame, a Dask DataFrame or an LSDB catalogue.
+    model : str, os.PathLike or Model, optional
+        As for `classify`. By default, the one that classified the table.
+    columns, distance, ebv, priors, survey, system : optional
+        As for `classify`. A classified table remembers them, unless it was saved as CSV or TSV.
+    distmod_error : float, optional
+        The error of the distance modulus, in magnitudes.
+    quiet : bool, optional
+        Don't log anything.
+
+    Returns
+    -------
+    astropy.table.Table
+        A new table of the input's type, with ``mc_logL`` (log10 of solar luminosities), ``mc_teff`` (K), their 1-sigma
+        errors ``mc_logL_err`` and ``mc_teff_err``, and ``mc_ir_excess`` (mag) in the band ``mc_ir_band``. They are
+        blank without a distance, for the classes ``FG`` and ``GAL``, and where the bands don't constrain them.
+
+    Examples
+    --------
+    >>> table = Table({"gmag": [20.3], "rmag": [18.9], "imag": [17.9], "[3.6]": [14.3]})
+    >>> round(float(properties(table, distance="M33", quiet=True)["mc_logL"][0]))
+    5
+    """
+
+    def prepare(header: Table) -> Step:
+        is_classified = {"mc_class", "mc_prob"} <= set(header.colnames)
+        if is_classified and distance is None and ebv is None and priors is None:
+            column_map = Classified(header, model, columns, survey, system).column_map
+            return Properties(header, column_map, distmod_error)
+        chosen = Classified(header, model).require_model() if is_classified else model
+        classifier = Classifier(header, chosen, columns, distance, ebv, priors, survey=survey, system=system)
+        return ClassesAndProperties(header, classifier, distmod_error)
+
+    return add_results(table, prepare, quiet)
+
+
+class Properties:
+    """The step that adds the properties to a table that has its classes, or to each chunk of it.
+
+    `distance` and `ebv` are as for `classify`, and serve where the model recorded none.
+    """
+
+    def __init__(
+        self,
+        header: Table,
+        column_map: ColumnMap,
+        distmod_error: float = DISTMOD_ERROR,
+        distance: PerRow = None,
+        ebv: PerRow = None,
+    ) -> None:
+        if not isinstance(distmod_error, int | float | np.number) or not 0 <= distmod_error < np.inf:
+            raise MassclassError(f"distmod_error must be a number of magnitudes, zero or more, not {distmod_error!r}.")
+        self._distmod_error, self._distance, self._ebv = distmod_error, distance, ebv
+        self._position = column_map.position
+        covered = (where for where in column_map.bands.values() if is_covered(where.band))
+        self._bands = sorted(covered, key=lambda where: where.band.wavelength or 0)
+        self._micron = np.array([where.band.wavelength for where in self._bands], float)
+        self._fitter = SedFitter([where.band for where in self._bands]) if len(self._bands) > 1 else None
+        self._has_distance = False
+        recorded = [name for name in ("mc_class", "mc_flags", "mc_distmod", "mc_ebv") if name in header.colnames]
+        self.needed = [*column_map.names, *recorded]
+        ours = [name.lower() for name in PROPERTIES]
+        self.replaced = [name for name in header.colnames if name.lower() in ours]
+        if taken := [name for name in self.replaced if name not in earlier_results(header)]:
+            raise ColumnError(
+                f"The table's own {listed(taken)} would be lost to the result's.", "Rename it first.", columns=taken
+            )
+
+    def results(self, table: Table) -> Table:
+        """Return only the added columns, for a table or a chunk that has the `needed` columns."""
+        values = {name: np.full(len(table), np.nan) for name in _ABOUT}
+        reddest = np.full(len(table), -1)
+        distmod, ebv = self._sightline(table)
+        self._has_distance |= bool(np.isfinite(distmod).any()) or not len(table)
+        if self._fitter:
+            in_host = np.isfinite(distmod) & ~np.isin(texts(table["mc_class"]), NOT_IN_HOST)
+            mag, err = self.absolute_magnitudes(table, distmod, ebv)
+            measured = np.isfinite(mag)
+            bluest = self._micron[measured.argmax(axis=1)]
+            # With mid-infrared bands alone, nothing tells a photosphere from dust.
+            wanted = np.flatnonzero(in_host & (measured.sum(axis=1) > 1) & (bluest < MID_INFRARED))
+            for start in range(0, len(wanted), BLOCK_ROWS):
+                rows = wanted[start : start + BLOCK_ROWS]
+                fit = self._fitter.fit(mag[rows], err[rows])
+                for name, column in self._constrained(fit, bluest[rows]).items():
+                    values[name][rows] = column
+                reddest[rows] = fit.reddest
+        return self._columns(values, reddest)
+
+    def _sightline(self, table: Table) -> tuple[Floats, Floats]:
+        """Return the distance modulus and E(B-V) of the classification. Not every model, or release, records them."""
+        if "mc_distmod" in table.colnames and "mc_ebv" in table.colnames:
+            return numbers(table["mc_distmod"], "mc_distmod"), numbers(table["mc_ebv"], "mc_ebv")
+        distance = self._distance if self._distance is not None else False
+        if "mc_distmod" in table.colnames:
+            distance = numbers(table["mc_distmod"], "mc_distmod") * u.mag
+        where = sightline(table, distance, self._ebv, read_positions(table, self._position) if self._position else None)
+        return where.distmod, where.ebv
+
+    def absolute_magnitudes(self, table: Table, distmod: Floats, ebv: Floats) -> tuple[Floats, Floats]:
+        """Return absolute magnitudes, corrected for the Milky Way's dust, and their errors: a column for each band."""
+        mag, err = np.empty((2, len(table), len(self._bands)))
+        for k, where in enumerate(self._bands):
+            apparent, err[:, k] = read_band(table, where)
+            extinction = 0 if where.dereddened else (where.band.extinction or 0) * np.nan_to_num(ebv)
+            mag[:, k] = apparent - distmod - extinction
+        return mag, err
+
+    def _constrained(self, fit: Fit, bluest: Floats) -> dict[str, Floats]:
+        """Complete the errors, and blank what the bands don't constrain."""
+        teff = 10**fit.log_teff
+        has_log_l = fit.log_l_err < _MAX_LOG_L_ERROR
+        has_teff = (fit.log_teff_err < _MAX_LOG_TEFF_ERROR) & (
+            bluest < np.where(teff > _HOT, _ULTRAVIOLET, _BLUEST_FOR_TEFF)
+        )
+        log_l_err = np.sqrt(fit.log_l_err**2 + _LOG_L_FLOOR**2 + (0.4 * self._distmod_error) ** 2)
+        teff_err = np.log(10) * teff * np.hypot(fit.log_teff_err, _LOG_TEFF_FLOOR)
+        # Rounding hides the last bits, which differ with the machine and with a row's place in a matrix product.
+        return {
+            "mc_logL": np.where(has_log_l, fit.log_l.round(4), np.nan),
+            "mc_logL_err": np.where(has_log_l, log_l_err.round(4), np.nan),
+            "mc_teff": np.where(has_teff, teff.round(), np.nan),
+            "mc_teff_err": np.where(has_teff, teff_err.round(), np.nan),
+            "mc_ir_excess": np.where(self._micron[fit.reddest] > MID_INFRARED, fit.excess.round(3), np.nan),
+        }
+
+    def _columns(self, values: dict[str, Floats], reddest: Ints) -> Table:
+        columns = [
+            MaskedColumn(
+                values[name], name, np.isnan(values[name]), np.nan, unit=unit, format=form, description=description,
+                meta={"ucd": ucd}, copy=False,
+            )
+            for name, (description, ucd, unit, form) in _ABOUT.items()
+        ]  # fmt: skip
+        blank = np.isnan(values["mc_ir_excess"])
+        names = [
+            where.band.name if micron > MID_INFRARED else ""
+            for where, micron in zip(self._bands, self._micron, strict=True)
+        ]
+        bands = np.array([*names, ""])[np.where(blank, -1, reddest)]
+        about = {"description": "The reddest mid-infrared band that is measured", "meta": {"ucd": "instr.bandpass"}}
+        return Table([*columns, MaskedColumn(bands, "mc_ir_band", blank, "", copy=False, **about)], copy=False)
+
+    def log(self) -> None:
+        """Say which bands are fitted."""
+        log.info(f"Properties from {listed([where.band.name for where in self._bands], 40) or 'no band'}")
+
+    def warn(self) -> None:
+        """Say why there are no properties, if there are none."""
+        if not self._fitter:
+            log.warning("The properties are blank: they need two bands whose wavelengths and zero points are known.")
+        elif not self._has_distance:
+            log.warning("The properties are blank: they need a distance (--distance, or distance= in Python).")
+
+
+class ClassesAndProperties:
+    """The step that classifies a table, or each chunk of it, and adds the properties."""
+
+    def __init__(self, header: Table, classifier: Classifier, distmod_error: float = DISTMOD_ERROR) -> None:
+        options = classifier.options
+        self._classifier = classifier
+        self._properties = Properties(header, classifier.column_map, distmod_error, options.distance, options.ebv)
+        self.needed, self.replaced = classifier.needed, classifier.replaced
+
+    def results(self, table: Table) -> Table:
+        """Return only the added columns and metadata, for a table or a chunk that has the `needed` columns."""
+        results = self._classifier.results(table)
+        classified = Table({name: table[name] for name in self.needed} | dict(results.columns), copy=False)
+        results.add_columns(list(self._properties.results(classified).itercols()), copy=False)
+        return results
+
+    def log(self) -> None:
+        """Say which model and columns are taken."""
+        self._classifier.log()
+
+    def warn(self) -> None:
+        """Say what stood in the way of the rows so far."""
+        self._classifier.warn()
+        self._properties.warn()
+
+
+def add_results(table: Catalogue, prepare: Callable[[Table], Step], quiet: bool) -> Catalogue:
+    """Return a copy of a table or a frame, with the columns of a step added."""
+    if not isinstance(table, Table):
+        if not hasattr(table, "columns"):
+            raise MassclassError(
+                f"properties takes a Table or a DataFrame, not {type(table).__name__}. For a file, use read_table."
+            )
+        from ..pipeline.frames import with_results
+
+        return with_results(table, prepare, quiet)
+    step = prepare(table)
+    results = step.results(table)
+    out = table.copy()
+    out.remove_columns(step.replaced)
+    out.add_columns(list(results.itercols()), copy=False)
+    out.meta.update(results.meta)
+    if not quiet:
+        step.log()
+        step.warn()
+    return out
