@@ -212,7 +212,7 @@ class NetworkClassifier(PhotometricClassifier):
     def _fit_networks(
         self, stars: Photometry, y: Ints, teacher: ExtraTreesClassifier, rng: np.random.Generator
     ) -> None:
-        boost = np.bincount(y) ** -float(self.flatten)
+        boost = np.asarray(np.bincount(y) ** -float(self.flatten), float)
         self.networks_ = [
             MLPClassifier(
                 self.hidden_layer_sizes, alpha=self.alpha, batch_size=self.batch_size, max_iter=1, warm_start=True

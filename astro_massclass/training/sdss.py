@@ -40,7 +40,7 @@ SETTINGS: dict[str, object] = {
 }
 # Its three classes are all common, so the star model needs no care for rare ones.
 _STAR_SETTINGS = SETTINGS | {"alpha": 0.03, "n_networks": 2, "flatten": 0.0, "smooth": 0.0, "forest_weight": 0.0}
-#: The star probability that a reliable class needs. At 0.5, over 3% of quasars would pass in a table of point sources.
+#: The star probability that a reliable class needs. At 0.5, up to 4% of quasars passed in a table of point sources.
 MIN_STAR_PROBABILITY = 0.6
 #: Two releases' magnitudes of one star differ by up to 0.01. Within this in every band, two rows may be one star.
 SAME_STAR = 0.02

@@ -4,6 +4,7 @@ from sklearn import metrics
 
 import astro_massclass as mc
 from astro_massclass.pipeline.demo import simulated_field
+from astro_massclass.surveys.registry import band_named
 
 from ..helpers import QUICK, QUICK_PAPER
 
@@ -127,3 +128,24 @@ def test_own_bands_may_hold_hyphens(field):
     columns = {"2MASS-J": "gmag", "2MASS-H": "imag", "2MASS-K": "zmag"}
     out = mc.classify(field, mc.train(field, "simulated_as", columns=columns, **QUICK))
     assert out.massclass.plot("cmd").axes[0].get_xlabel().startswith("2MASS-J − 2MASS-H")
+
+
+def test_survey_and_system_are_passed_on(field):
+    in_ab = field.copy()
+    for column, band in (("[3.6]", "irac.1"), ("[4.5]", "irac.2")):
+        in_ab[column] += band_named(band).vega_to_ab
+        in_ab[column].description = None
+    options = {"folds": 2, "repeats": 1, "jobs": 1, **QUICK}
+    for measure in (
+        lambda table, **given: mc.evaluate(table, "simulated_as", model="massive", **given),
+        lambda table, **given: mc.evaluate(table, "simulated_as", **options, **given),
+        lambda table, **given: mc.compare(table, "simulated_as", ["massive"], **options, **given)[0],
+    ):
+        np.testing.assert_allclose(
+            measure(in_ab, system={"irac": "ab"}).probabilities, measure(field).probabilities, atol=0.01
+        )
+        with pytest.raises(mc.MassclassError, match="nonesuch"):
+            measure(field, survey="nonesuch")
+    for option in ("survey", "system"):
+        with pytest.raises(mc.MassclassError, match="nonesuch"):
+            mc.sdss_grid(field, "simulated_as", **{option: "nonesuch"})

@@ -8,7 +8,9 @@ from sklearn.pipeline import make_pipeline
 import astro_massclass as mc
 from astro_massclass.evaluation.sdss_grid import held_out
 from astro_massclass.models.patterns import pattern_features
-from astro_massclass.photometry.stars import Photometry
+from astro_massclass.photometry.columns import find_columns
+from astro_massclass.photometry.extract import extract_parameters
+from astro_massclass.photometry.stars import PARAMETERS, Photometry
 from astro_massclass.training.fit import as_model, fit_estimator
 
 from ..helpers import BANDS, QUICK, QUICK_PAPER, probabilities
@@ -40,6 +42,18 @@ def test_a_loaded_model_agrees_with_the_fitted_estimators(field, tmp_path, recip
     np.testing.assert_allclose(
         mc.load_model(tmp_path / "m").predict(stars).probabilities, estimator.predict_proba(stars.matrix()), atol=1e-6
     )
+
+
+def test_the_sdss_networks_and_their_forest_agree_with_their_estimator(spectra):
+    spectra["modelMag_u"] += 2 * (spectra["subClass"] == "K3")
+    sample = mc.Study(spectra, "subClass", "sdss").sample
+    estimator = fit_estimator(sample[:400], 0, QUICK | {"n_networks": 2, "forest_weight": 0.5})
+    sample.stars.mag[::3, 2] = np.nan
+    model = as_model(estimator, sample)
+    given = model.predict(sample.stars).probabilities
+    np.testing.assert_allclose(given, estimator.predict_proba(sample.stars.matrix()), atol=1e-3)
+    alone = mc.Model(model.card, model.arrays | {"forest.weight": np.array(0.0)}).predict(sample.stars).probabilities
+    assert np.any(given != alone, axis=1).tolist() == (sample.stars.n_bands == 5).tolist()
 
 
 def test_the_sdss_forest_agrees_with_its_estimator(spectra):
@@ -125,14 +139,12 @@ def test_patterns_by_worked_values():
 
 
 def test_the_parameters_of_real_spectra_are_read():
-    from astro_massclass.photometry.extract import extract_parameters
-    from astro_massclass.photometry.stars import PARAMETERS
-
     for name in ("spec-2942-54521-0124.fits", "spec-4055-55359-0001.fits"):
         table = mc.read_table(real(f"sdss/{name}"), 2)
         teff, logg, feh, redshift = (float(table[key][0]) for key in ("ELODIE_TEFF", "ELODIE_LOGG", "ELODIE_FEH", "Z"))
         expected = [teff, logg, feh, redshift] if teff else [np.nan, np.nan, np.nan, redshift]
-        np.testing.assert_equal(extract_parameters(table, PARAMETERS, None)[0], expected)
+        quantities = find_columns(table, quantities=PARAMETERS).quantities
+        np.testing.assert_equal(extract_parameters(table, PARAMETERS, quantities)[0], expected)
 
 
 def test_a_pattern_names_the_columns_that_it_lacks(spectra):
