@@ -27,8 +27,11 @@ def test_hosts_agree_with_brute_force(turn):
     ra, dec = np.hstack([moved(g.ra, g.dec, *rng.normal(0, 0.7 * g.radius, (2, 200))) for g in GALAXIES])
     sizes = np.array([separation(ra, dec, g.ra, g.dec) / g.radius for g in GALAXIES])
     expected = np.where(sizes.min(axis=0) <= 1, sizes.argmin(axis=0), -1)
-    # The two may differ on the very edge of a field.
-    assert np.sum(hosts(ra + turn, dec) != expected) <= 2
+    # Single precision may tip a position that lies on a border.
+    nearest, second = np.sort(sizes, axis=0)[:2]
+    is_clear = (np.abs(nearest - 1) > 0.002) & (second - nearest > 0.002)
+    assert is_clear.mean() > 0.99
+    np.testing.assert_array_equal(hosts(ra + turn, dec)[is_clear], expected[is_clear])
 
 
 def test_a_companion_keeps_its_own_stars():
