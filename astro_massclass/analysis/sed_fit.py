@@ -7,13 +7,13 @@ mean and the spread over all templates, weighted by their posterior probability.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ..hints import Floats, Ints
+from ..hints import Bools, Floats, Ints
 from ..surveys.records import Band
 
 #: Beyond this wavelength, in micron, a band is mid-infrared.
@@ -33,19 +33,30 @@ _SCATTER = {
 _HOST_EBV, _HOST_EBV_SPREAD = 0.08, 0.08
 # The prior falls as this power of the luminosity, as the luminosity function of supergiants roughly does.
 _SLOPE = 0.7
+# The temperatures in K that a class stands for, generously. The classifier has learnt from real spectral types what no
+# atmosphere shows, such as that a source with a B star's optical and a neighbour's infrared is a B star.
+CLASS_TEMPERATURES = {
+    "BSG": (7500, np.inf), "YSG": (4400, 9000), "RSG": (3150, 4800), "BeBR": (9000, np.inf), "LBV": (7000, np.inf),
+    "WR": (20_000, np.inf), "AGB": (0, 4000),
+}  # fmt: skip
+# The weight of a template outside its class's range, so that good photometry still overrules a wrong class.
+_OUTSIDE_CLASS = 0.02
 # The error of a magnitude that has none.
 _USUAL_ERROR = 0.03
-# A fit is poor above this chi-squared for each band. It is made again with less weight on the bands that stand out.
-_POOR_FIT, _REFITS = 2.0, 2
+# The likelihood is Student's, with this many degrees of freedom, since some stars fit far worse than most.
+_FREEDOM = 5
+# A band this many sigma from the best template is a blend or a bad match. The row is fitted again, with an error for
+# that band that is as large as its residual.
+_OUTLIER, _REFITS = 3.0, 2
 # Rows at a time, so that the arrays of rows by templates stay in the processor's cache.
 _BLOCK = 512
 
 
-@dataclass(frozen=True)
-class Fit:
-    """The posterior mean and standard deviation for each row, however wide. The distance is taken as exact.
+class Fit(NamedTuple):
+    """The posterior means and standard deviations for each row, however wide. The distance is taken as exact.
 
-    `excess` is the photosphere's magnitude minus the measured one, in the row's reddest band, `reddest`.
+    `excess` is the photosphere's magnitude minus the measured one, in the row's reddest band. `misfit` is the share of
+    the bands short of the mid-infrared that the best template does not explain.
     """
 
     log_l: Floats
@@ -53,7 +64,7 @@ class Fit:
     log_teff: Floats
     log_teff_err: Floats
     excess: Floats
-    reddest: Ints
+    misfit: Floats
 
 
 @cache
@@ -83,6 +94,11 @@ def _template_magnitudes(kind: str, band: Band) -> Floats:
     return np.asarray(ab - band.to_ab(band.system))
 
 
+def reddest_band(measured: Bools) -> Ints:
+    """Return the place of each row's last measured band."""
+    return np.asarray(measured.shape[1] - 1 - measured[:, ::-1].argmax(axis=1))
+
+
 class SedFitter:
     """The templates as one set of bands sees them.
 
@@ -94,89 +110,100 @@ class SedFitter:
 
     def __init__(self, bands: Sequence[Band]) -> None:
         library = _library()
+        micron = np.array([band.wavelength for band in bands], float)
+        self._is_photospheric = micron < MID_INFRARED
+        self._extinction = np.array([band.extinction or 0.0 for band in bands])
+        self._log_teff = library["log_teff"]
+        self._log_teff_squared = library["log_teff"] ** 2 + library["log_teff_err"] ** 2
+        teff = 10**self._log_teff
+        inside = np.array([(teff >= low) & (teff <= high) for low, high in CLASS_TEMPERATURES.values()])
+        self._shares = library["share"] * np.vstack([np.where(inside, 1, _OUTSIDE_CLASS), np.ones(len(teff))])
+        self._shares /= self._shares.sum(axis=1, keepdims=True)
+        # These three have a row for each band, and a column for each template.
         self._seen = np.array([_template_magnitudes("seen", band) for band in bands])
         self._photosphere = np.array([_template_magnitudes("photosphere", band) for band in bands])
-        self._extinction = np.array([band.extinction or 0.0 for band in bands])
-        self._log_teff, self._log_share = library["log_teff"], np.log(library["share"])
-        log_micron = np.log([band.wavelength or 1.0 for band in bands])
+        self._scatter = np.empty_like(self._seen)
         self._families = []
-        self._variance = np.empty_like(self._seen)
         for name, scatter in _SCATTER.items():
             members = np.flatnonzero(library["family"] == name)
-            variance = np.interp(log_micron, np.log(_MICRON), scatter) ** 2
-            self._families.append((slice(members[0], members[-1] + 1), variance))
-            self._variance[:, members] = variance[:, None]
+            self._families.append(slice(members[0], members[-1] + 1))
+            self._scatter[:, members] = np.interp(np.log(micron), np.log(_MICRON), scatter)[:, None]
 
-    def fit(self, absolute: Floats, err: Floats) -> Fit:
-        """Fit absolute magnitudes, corrected for the Milky Way's dust. Each row needs one band or more."""
+    def fit(self, absolute: Floats, err: Floats, probabilities: Floats) -> Fit:
+        """Fit absolute magnitudes, corrected for the Milky Way's dust. Each row needs a band short of 3 micron.
+
+        `probabilities` has a column for each of `CLASS_TEMPERATURES`. What they leave over may be any star.
+        """
+        classes = np.column_stack([probabilities, np.maximum(1 - probabilities.sum(axis=1), 0)])
         measured = np.isfinite(absolute)
-        reddest = measured.shape[1] - 1 - measured[:, ::-1].argmax(axis=1)
         mag = np.where(measured, absolute, 0.0)
         variance = np.where(measured, np.where(np.isfinite(err), err, _USUAL_ERROR) ** 2, np.inf)
-        answers, deviations = np.empty((len(mag), 5)), np.zeros(mag.shape)
+        answers, outliers = np.empty((len(mag), 5)), np.zeros(mag.shape)
         rows = np.arange(len(mag))
         for _ in range(1 + _REFITS):
-            poor = np.zeros(len(mag), bool)
             for start in range(0, len(rows), _BLOCK):
                 block = rows[start : start + _BLOCK]
-                answers[block], deviations[block], poor[block] = self._fit_block(
-                    mag[block], variance[block] + deviations[block], reddest[block]
+                prior = classes[block] @ self._shares
+                answers[block], residual, scatter = self._posterior(
+                    mag[block], variance[block] + outliers[block], prior
                 )
-            rows = np.flatnonzero(poor) if _ == 0 else rows
-        log_l, log_l_err, log_teff, log_teff_err, excess = answers.T
-        return Fit(log_l, log_l_err, log_teff, log_teff_err, excess, reddest)
+                stands_out = residual**2 > _OUTLIER**2 * (variance[block] + scatter**2)
+                outliers[block] = np.where(stands_out, residual**2, 0)
+            rows = np.flatnonzero(outliers.any(axis=1))
+        unexplained, tested = ((bands & self._is_photospheric).sum(axis=1) for bands in (outliers > 0, measured))
+        return Fit(*answers.T, unexplained / tested)
 
-    def _fit_block(self, mag: Floats, variance: Floats, reddest: Ints) -> tuple[Floats, Floats, np.ndarray]:
-        n = len(mag)
-        measured = np.isfinite(variance)
-        chi2, offset, ebv, log_prior = np.empty((4, n, len(self._log_teff)))
-        widths = np.empty((n, len(self._families)))
-        for k, (members, scatter) in enumerate(self._families):
-            seen = self._seen[:, members]
-            weight = 1 / (variance + scatter)
-            total = weight.sum(axis=1, keepdims=True)
-            mean_mag = (weight * mag).sum(axis=1, keepdims=True) / total
-            mean_extinction = (weight @ self._extinction)[:, None] / total
-            reddening = self._extinction - mean_extinction
-            colour = mag - mean_mag - _HOST_EBV * reddening
-            precision = (weight * reddening**2).sum(axis=1, keepdims=True) + _HOST_EBV_SPREAD**-2
-            mean_seen = (weight / total) @ seen
-            pull = weight * reddening / precision
-            best = (pull * colour).sum(axis=1, keepdims=True) - pull @ seen
-            e = np.maximum(best, -_HOST_EBV)
-            chi2[:, members] = (
-                (weight * colour**2).sum(axis=1, keepdims=True)
-                + np.hstack([-2 * weight * colour, weight]) @ np.vstack([seen, seen**2])
-                - total * mean_seen**2
-                + precision * e * (e - 2 * best)
-            )
-            ebv[:, members] = e = e + _HOST_EBV
-            offset[:, members] = mean_mag - mean_seen - e * mean_extinction
-            norm = np.log(np.where(measured, weight, 1)).sum(axis=1, keepdims=True) - np.log(total * precision)
-            log_prior[:, members] = self._log_share[members] + 0.5 * norm
-            widths[:, k] = (1 / total + mean_extinction**2 / precision)[:, 0]
-        log_prior += _SLOPE * 0.4 * np.log(10) * offset
-        top = (log_prior - 0.5 * chi2).argmax(axis=1)
-        at = np.arange(n), top
-        misfit = chi2[at] / measured.sum(axis=1)
-        log_p = log_prior - chi2 * (0.5 / np.maximum(misfit, 1))[:, None]
-        p = np.exp(log_p - log_p.max(axis=1, keepdims=True))
+    def _posterior(self, mag: Floats, variance: Floats, prior: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the first five parts of `Fit`, and the best template's residual and expected scatter in each band."""
+        rows, measured = np.arange(len(mag)), np.isfinite(variance)
+        solutions = [self._solve(members, mag, variance) for members in self._families]
+        log_p, offset, ebv, offset_variance = (np.hstack(parts) for parts in zip(*solutions, strict=True))
+        log_p += np.log(prior) + _SLOPE * 0.4 * np.log(10) * offset
+        best = log_p.argmax(axis=1)
+        p = np.exp(log_p - log_p[rows, best, None])
         p /= p.sum(axis=1, keepdims=True)
+
         mean_offset, log_teff = np.vecdot(p, offset), p @ self._log_teff
-        shares = np.add.reduceat(p, [members.start for members, _ in self._families], axis=1)
-        spread = np.vecdot(p * offset, offset) - mean_offset**2 + np.vecdot(shares, widths) * np.maximum(misfit, 1)
-        teff_spread = np.maximum(p @ self._log_teff**2 - log_teff**2, 0)
-        photosphere = (
-            np.vecdot(p, self._photosphere[reddest]) + mean_offset + np.vecdot(p, ebv) * self._extinction[reddest]
-        )
-        residual = mag - self._seen.T[top] - offset[at][:, None] - ebv[at][:, None] * self._extinction
-        answers = np.column_stack(
-            [
-                -0.4 * mean_offset,
-                0.4 * np.sqrt(spread),
-                log_teff,
-                np.sqrt(teff_spread),
-                photosphere - mag[np.arange(n), reddest],
-            ]
-        )
-        return answers, np.maximum(residual**2 - 4 * self._variance.T[top], 0), misfit > _POOR_FIT
+        offset_err = np.sqrt(np.vecdot(p, offset**2 + offset_variance) - mean_offset**2)
+        log_teff_err = np.sqrt(np.maximum(p @ self._log_teff_squared - log_teff**2, 0))
+        last = reddest_band(measured)
+        photosphere = np.vecdot(p, self._photosphere[last]) + mean_offset + np.vecdot(p, ebv) * self._extinction[last]
+        answers = [-0.4 * mean_offset, 0.4 * offset_err, log_teff, log_teff_err, photosphere - mag[rows, last]]
+        fitted = self._seen.T[best] + offset[rows, best, None] + ebv[rows, best, None] * self._extinction
+        return np.transpose(answers), mag - fitted, self._scatter.T[best]
+
+    def _solve(self, members: slice, mag: Floats, variance: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Solve ``mag = template + offset + ebv * extinction`` by least squares, for each template of one family.
+
+        Returns the log likelihood, the offset, E(B-V) and the variance of the offset, as rows by templates.
+        """
+        seen, measured = self._seen[:, members], np.isfinite(variance)
+        weight = 1 / (variance + self._scatter[:, members.start] ** 2)
+        total = weight.sum(axis=1, keepdims=True)
+        # Taking out the weighted means takes out the offset.
+        mean_mag = _row_sums(weight * mag) / total
+        mean_extinction = _row_sums(weight * self._extinction) / total
+        mean_seen = (weight / total) @ seen
+        reddening = self._extinction - mean_extinction
+        colour = mag - mean_mag - _HOST_EBV * reddening
+        # The sum of weight * (colour - seen + mean_seen) ** 2, multiplied out so that it is one matrix product.
+        chi2 = np.hstack([-2 * weight * colour, weight]) @ np.vstack([seen, seen**2])
+        chi2 += _row_sums(weight * colour**2) - total * mean_seen**2
+        # Chi-squared is a parabola in the reddening beyond the prior's mean.
+        precision = _row_sums(weight * reddening**2) + _HOST_EBV_SPREAD**-2
+        pull = weight * reddening / precision
+        vertex = _row_sums(pull * colour) - pull @ seen
+        further = np.maximum(vertex, -_HOST_EBV)
+        chi2 += precision * further * (further - 2 * vertex)
+        ebv = _HOST_EBV + further
+
+        n_colours = _row_sums(measured) - 1
+        normalisation = 0.5 * (_row_sums(np.log(np.where(measured, weight, 1))) - np.log(total * precision))
+        log_likelihood = normalisation - 0.5 * (_FREEDOM + n_colours) * np.log(_FREEDOM + chi2)
+        # A poor fit widens the errors.
+        variance = (1 / total + mean_extinction**2 / precision) / (_FREEDOM + n_colours - 2) * (_FREEDOM + chi2)
+        return log_likelihood, mean_mag - mean_seen - ebv * mean_extinction, ebv, variance
+
+
+def _row_sums(values: Floats | Bools) -> Floats:
+    return np.asarray(values.sum(axis=1, keepdims=True))

@@ -23,7 +23,7 @@ from ..pipeline.classify import Catalogue, Classifier
 from ..sky.positions import read_positions
 from ..sky.sightline import sightline
 from .classified import Classified
-from .sed_fit import MID_INFRARED, Fit, SedFitter, is_covered
+from .sed_fit import CLASS_TEMPERATURES, MID_INFRARED, Fit, SedFitter, is_covered, reddest_band
 
 if TYPE_CHECKING:
     from ..pipeline.frames import Step
@@ -35,13 +35,18 @@ NOT_IN_HOST = ("FG", "GAL")
 
 # Beyond these errors, in dex, a value says little more than the prior does.
 _MAX_LOG_L_ERROR, _MAX_LOG_TEFF_ERROR = 0.5, 0.1
-# The templates' own errors, in dex: bolometric corrections and temperature scales differ by this much between authors.
-_LOG_L_FLOOR, _LOG_TEFF_FLOOR = 0.04, 0.015
+# Where more than this share of the bands fit no template, they are of two stars, and have no one temperature.
+_MAX_MISFIT = 0.25
+# The templates' own errors in dex, at these log Teff. Bolometric corrections and temperature scales differ between
+# authors, and for hot stars the colours saturate: the last value is the scatter about spectral types in the LMC.
+_LOG_TEFF = (3.7, 3.95, 4.3)
+_LOG_L_FLOOR, _LOG_TEFF_FLOOR = (0.04, 0.05, 0.2), (0.015, 0.02, 0.1)
 # Colours that start redward of the J band hardly change with temperature. In micron.
 _BLUEST_FOR_TEFF = 1.4
 # Above this temperature, only a band that reaches below the Balmer jump tells temperature from reddening.
-_HOT, _ULTRAVIOLET = 10_000, 0.4
+_HOT, _ULTRAVIOLET = 9000, 0.4
 
+_PROBABILITIES = [f"mc_p_{name}" for name in CLASS_TEMPERATURES]
 _ABOUT = {
     "mc_logL": ("Bolometric luminosity, as log10(L / Lsun)", "phys.luminosity", None, ".2f"),
     "mc_logL_err": ("Error of mc_logL, with distance and reddening", "stat.error;phys.luminosity", None, ".2f"),
@@ -131,7 +136,7 @@ class Properties:
         self._micron = np.array([where.band.wavelength for where in self._bands], float)
         self._fitter = SedFitter([where.band for where in self._bands]) if len(self._bands) > 1 else None
         self._has_distance = False
-        recorded = [name for name in ("mc_class", "mc_flags", "mc_distmod", "mc_ebv") if name in header.colnames]
+        recorded = [name for name in ("mc_class", "mc_distmod", "mc_ebv", *_PROBABILITIES) if name in header.colnames]
         self.needed = [*column_map.names, *recorded]
         ours = [name.lower() for name in PROPERTIES]
         self.replaced = [name for name in header.colnames if name.lower() in ours]
@@ -151,14 +156,18 @@ class Properties:
             mag, err = self.absolute_magnitudes(table, distmod, ebv)
             measured = np.isfinite(mag)
             bluest = self._micron[measured.argmax(axis=1)]
+            reddest = reddest_band(measured)
             # With mid-infrared bands alone, nothing tells a photosphere from dust.
             wanted = np.flatnonzero(in_host & (measured.sum(axis=1) > 1) & (bluest < MID_INFRARED))
+            probabilities = np.zeros((len(table), len(_PROBABILITIES)))
+            for k, name in enumerate(_PROBABILITIES):
+                if name in table.colnames:
+                    probabilities[:, k] = np.nan_to_num(numbers(table[name], name))
             for start in range(0, len(wanted), BLOCK_ROWS):
                 rows = wanted[start : start + BLOCK_ROWS]
-                fit = self._fitter.fit(mag[rows], err[rows])
-                for name, column in self._constrained(fit, bluest[rows]).items():
+                fit = self._fitter.fit(mag[rows], err[rows], probabilities[rows])
+                for name, column in self._constrained(fit, bluest[rows], self._micron[reddest[rows]]).items():
                     values[name][rows] = column
-                reddest[rows] = fit.reddest
         return self._columns(values, reddest)
 
     def _sightline(self, table: Table) -> tuple[Floats, Floats]:
@@ -180,22 +189,25 @@ class Properties:
             mag[:, k] = apparent - distmod - extinction
         return mag, err
 
-    def _constrained(self, fit: Fit, bluest: Floats) -> dict[str, Floats]:
+    def _constrained(self, fit: Fit, bluest: Floats, reddest: Floats) -> dict[str, Floats]:
         """Complete the errors, and blank what the bands don't constrain."""
         teff = 10**fit.log_teff
         has_log_l = fit.log_l_err < _MAX_LOG_L_ERROR
         has_teff = (fit.log_teff_err < _MAX_LOG_TEFF_ERROR) & (
-            bluest < np.where(teff > _HOT, _ULTRAVIOLET, _BLUEST_FOR_TEFF)
+            bluest < np.where(10 ** (fit.log_teff + fit.log_teff_err) > _HOT, _ULTRAVIOLET, _BLUEST_FOR_TEFF)
         )
-        log_l_err = np.sqrt(fit.log_l_err**2 + _LOG_L_FLOOR**2 + (0.4 * self._distmod_error) ** 2)
-        teff_err = np.log(10) * teff * np.hypot(fit.log_teff_err, _LOG_TEFF_FLOOR)
+        has_teff &= fit.misfit <= _MAX_MISFIT
+        log_l_err = np.sqrt(
+            fit.log_l_err**2 + np.interp(fit.log_teff, _LOG_TEFF, _LOG_L_FLOOR) ** 2 + (0.4 * self._distmod_error) ** 2
+        )
+        teff_err = np.log(10) * teff * np.hypot(fit.log_teff_err, np.interp(fit.log_teff, _LOG_TEFF, _LOG_TEFF_FLOOR))
         # Rounding hides the last bits, which differ with the machine and with a row's place in a matrix product.
         return {
             "mc_logL": np.where(has_log_l, fit.log_l.round(4), np.nan),
             "mc_logL_err": np.where(has_log_l, log_l_err.round(4), np.nan),
             "mc_teff": np.where(has_teff, teff.round(), np.nan),
             "mc_teff_err": np.where(has_teff, teff_err.round(), np.nan),
-            "mc_ir_excess": np.where(self._micron[fit.reddest] > MID_INFRARED, fit.excess.round(3), np.nan),
+            "mc_ir_excess": np.where(reddest > MID_INFRARED, fit.excess.round(3), np.nan),
         }
 
     def _columns(self, values: dict[str, Floats], reddest: Ints) -> Table:

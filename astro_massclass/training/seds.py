@@ -28,7 +28,7 @@ OUTPUT = Path(__file__).parents[1] / "analysis" / "seds.npz"
 # Narrow bands, from which a band without a curve is put together.
 _NODES = np.geomspace(0.12, 35, 140)
 # These leave residuals under 0.01 mag.
-_COMPONENTS = 24
+_COMPONENTS = 32
 # Colours change fastest among the cool stars, so the steps in log Teff are finest there.
 _COOL = np.arange(3.46, 3.675, 0.01)
 _WARM = np.concatenate([np.arange(3.68, 4.0, 0.016), np.arange(4.0, 4.66, 0.04)])
@@ -36,20 +36,24 @@ _WARM = np.concatenate([np.arange(3.68, 4.0, 0.016), np.arange(4.0, 4.66, 0.04)]
 _LATE_GIANTS = {"m8iii": 2810, "m7iii": 3090, "m6iii": 3240}
 # The number of luminous stars for each unit of log Teff, in round numbers: most are red or blue, since a star crosses
 # the yellow part of the diagram quickly.
-_SHARES = {3.46: 0.3, 3.53: 2, 3.56: 10, 3.63: 10, 3.68: 1, 3.9: 1, 4.1: 2, 4.4: 3, 4.66: 1}
+_SHARES = {3.46: 0.3, 3.53: 2, 3.56: 10, 3.63: 10, 3.68: 1, 3.9: 1, 4.1: 3, 4.4: 8, 4.66: 6}
 # Further E(B-V) for the few stars that lie deep in the host's dust, with the share of stars that have it.
-_BURIED = {0.35: 0.08, 0.7: 0.01, 1.1: 0.002}
+_BURIED = {0.25: 0.2, 0.55: 0.03, 1.0: 0.003}
 
 
 @dataclass(frozen=True)
 class Template:
-    """A star as it is seen, and its photosphere without circumstellar emission, both in Jy."""
+    """A star as it is seen, and its photosphere without circumstellar emission, both in Jy.
+
+    It stands for temperatures within `log_teff_err` of its own, and for a `share` of all stars.
+    """
 
     family: str
     log_teff: float
     share: float
     seen: Floats
     photosphere: Floats
+    log_teff_err: float = 0.0
 
 
 def one_sun(spectrum: Floats) -> Floats:
@@ -94,14 +98,14 @@ def _bare_stars(folder: Path) -> Iterator[Template]:
             sparse = steps[:: k + 2]
             for log_teff, share in zip(sparse, _shares(sparse), strict=True):
                 star = spectra.reddened(photosphere(folder, log_teff), np.array(ebv))
-                yield Template(family, log_teff, share * buried, star, star)
+                yield Template(family, log_teff, share * buried, star, star, 0.005 * (k + 2))
 
 
 def _stars_with_emission(folder: Path) -> Iterator[Template]:
     """Hot stars with a wind's free-free emission, or with the hot dust of a B[e] star's disc."""
     at = np.searchsorted(GRID, 3.6)
     wind, dust = GRID**-0.6 * np.exp(-0.7 / GRID), planck(GRID, 1100) + 8 * planck(GRID, 500)
-    for log_teff in (3.85, 4.0, 4.2, 4.4, 4.6):
+    for log_teff in (4.0, 4.2, 4.4, 4.6):
         star = photosphere(folder, log_teff)
         for shape, strength, share in (
             (wind, 1, 0.02),
@@ -110,22 +114,23 @@ def _stars_with_emission(folder: Path) -> Iterator[Template]:
             (dust, 10, 0.002),
             (dust, 30, 0.002),
         ):
-            yield Template("emission", log_teff, share, star + strength * star[at] * shape / shape[at], star)
+            yield Template("emission", log_teff, share, star + strength * star[at] * shape / shape[at], star, 0.06)
 
 
 def _dusty_stars(folder: Path) -> Iterator[Template]:
     """Carbon stars, and cool stars in shells, which give back in the infrared all that they absorb."""
     for spectrum, teff in zip(spectra.agb_stars(folder, "Crich")[1::2], (2400, 3000), strict=True):
-        yield Template("dusty", np.log10(teff), 0.02, one_sun(spectrum), one_sun(spectrum))
+        yield Template("dusty", np.log10(teff), 0.02, one_sun(spectrum), one_sun(spectrum), 0.04)
     j, irac = np.searchsorted(GRID, [1.25, 3.6])
-    for name in ("silicates", "amorphous-carbon"):
+    for name, teff in (("silicates", 3400), ("amorphous-carbon", 2800)):
         shells, _ = spectra.dust_shells(folder, name)
         colours = 2.5 * np.log10(shells[:, irac] / shells[:, j])
-        for k, colour in enumerate(np.arange(0, 7, 0.6)):
+        for colour in np.arange(0, 7, 0.6):
             shell = np.exp(np.log(shells[np.argsort(np.abs(colours - colour))[:5]]).mean(axis=0))
-            # The shell hides the star's temperature, so the templates take turns over those of AGB stars.
-            teff = (2600, 3400)[k % 2]
-            yield Template("dusty", np.log10(teff), 0.005, one_sun(shell), one_sun(planck(GRID, teff)))
+            # The models end in a flat floor, which would pass for a white star of enormous luminosity.
+            shell = np.where(GRID < 1, np.minimum(shell, shell[j] * (GRID / 1.25) ** 2), shell)
+            # The shell hides the temperature, which is only the usual one of such stars.
+            yield Template("dusty", np.log10(teff), 0.005, one_sun(shell), one_sun(planck(GRID, teff)), 0.06)
 
 
 def fit_templates(folder: Path) -> dict[str, np.ndarray]:
@@ -135,8 +140,6 @@ def fit_templates(folder: Path) -> dict[str, np.ndarray]:
     narrow = [Band("node", micron, "ab", width=0.04 * micron) for micron in _NODES]
     both = np.array([[template.seen, template.photosphere] for template in templates]).reshape(-1, len(GRID))
     magnitudes = spectra.synthetic_magnitudes(both / AB_JY, [*with_curves.values(), *narrow])
-    # A thick shell's ultraviolet is too faint for any survey, and would take up the components.
-    magnitudes = np.minimum(magnitudes, magnitudes.min(axis=1, keepdims=True) + 16)
     components = np.linalg.svd(magnitudes, full_matrices=False).Vh[:_COMPONENTS]
     coefficients = magnitudes @ components.T
     print(f"{len(templates)} templates, with residuals of {np.std(magnitudes - coefficients @ components):.4f} mag")
@@ -148,6 +151,7 @@ def fit_templates(folder: Path) -> dict[str, np.ndarray]:
         "photosphere": coefficients[1::2].astype(np.float32),
         "family": np.array([template.family for template in templates]),
         "log_teff": np.array([template.log_teff for template in templates]),
+        "log_teff_err": np.array([template.log_teff_err for template in templates]),
         "share": np.array([template.share for template in templates]),
     }
 
