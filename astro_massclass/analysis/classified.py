@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -49,6 +49,12 @@ class Classified:
         self.is_sdss = set(self.classes) <= set(SDSS_CLASSES)
         self._model = None if model in (None, "auto") else resolve_model(model, table)
 
+    def of(self, table: Table) -> Classified:
+        """Return the same for some of the table's rows, or for the table with further columns."""
+        other = Classified(table, self._model, self.columns, self.survey, self.system)
+        other.column_map = self.column_map
+        return other
+
     @cached_property
     def card(self) -> Card | None:
         """The card of the model that really ran, if the table or the user says which that was."""
@@ -89,7 +95,19 @@ class Classified:
         """The magnitudes and errors of each of `bands`, not dereddened."""
         return {name: read_band(self.table, where) for name, where in self.column_map.bands.items()}
 
-    def _find(self, name: str) -> Band | None:
+    def templates(self, bands: Sequence[Band]) -> dict[str, Floats]:
+        """Return `Model.templates`. A model with fixed bands keeps them in its card, so the model need not be here."""
+        card = self.card or (self.model.card if self.model else {})
+        if self.model and not card["bands"]:
+            return self.model.templates(bands)
+        places = {entry["name"]: k for k, entry in enumerate(card.get("bands", ()))}
+        return {
+            name: np.array([rows[places[band.name]] if band.name in places else [None] * 3 for band in bands], float)
+            for name, rows in card.get("templates", {}).items()
+        }
+
+    def find_band(self, name: str) -> Band | None:
+        """Return `band`, or None if the table has no such band."""
         exact = [band for band in self.bands if name.strip() in (band.name, band.label)]
         named = band_named(name.strip())
         loose = (
@@ -101,20 +119,9 @@ class Classified:
 
     def band(self, name: str) -> Band:
         """Look up a band that the table has, by its name or as papers print it."""
-        if band := self._find(name):
+        if band := self.find_band(name):
             return band
         raise MassclassError(f"The table has no band '{name}'. It has: {listed(self.column_map.bands)}.")
-
-    def terms(self, expression: str) -> list[str] | None:
-        """Split a magnitude or a colour into bands that the table has, whose own names may hold hyphens."""
-        cuts = ([expression[: dash.start()], expression[dash.end() :]] for dash in re.finditer("[-−]", expression))
-        return next((parts for parts in ([expression], *cuts) if all(map(self._find, parts))), None)
-
-    def quantity(self, expression: str) -> tuple[Floats, str]:
-        """Return the values and the label of a magnitude, ``"i"``, or a colour, ``"z-[3.6]"``."""
-        bands = [self.band(part) for part in self.terms(expression) or re.split("[-−]", expression, maxsplit=1)]
-        first, *second = (self.photometry[band.name][0] for band in bands)
-        return first - second[0] if second else first, " − ".join(band.label for band in bands)
 
     def chosen(self, classes: str | list[str] | tuple[str, ...]) -> list[str]:
         """Return the table's spelling of the classes that the user named."""

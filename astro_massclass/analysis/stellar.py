@@ -45,6 +45,7 @@ _LOG_L_FLOOR, _LOG_TEFF_FLOOR = (0.04, 0.05, 0.2), (0.015, 0.02, 0.1)
 _BLUEST_FOR_TEFF = 1.4
 # Above this temperature, only a band that reaches below the Balmer jump tells temperature from reddening.
 _HOT, _ULTRAVIOLET = 9000, 0.4
+_HOT_CLASSES = ("BSG", "BeBR", "WR")
 
 _PROBABILITIES = [f"mc_p_{name}" for name in CLASS_TEMPERATURES]
 _ABOUT = {
@@ -113,6 +114,16 @@ def properties(
     return add_results(table, prepare, quiet)
 
 
+def with_properties(result: Classified) -> Classified:
+    """Return a result that has the columns of `properties`: itself, if it has them already."""
+    if {"mc_logL", "mc_teff"} <= set(result.table.colnames):
+        return result
+    step, table = Properties(result.table, result.column_map), result.table.copy(copy_data=False)
+    table.remove_columns(step.replaced)
+    table.add_columns(list(step.results(table).itercols()), copy=False)
+    return result.of(table)
+
+
 class Properties:
     """The step that adds the properties to a table that has its classes, or to each chunk of it.
 
@@ -152,7 +163,8 @@ class Properties:
         distmod, ebv = self._sightline(table)
         self._has_distance |= bool(np.isfinite(distmod).any()) or not len(table)
         if self._fitter:
-            in_host = np.isfinite(distmod) & ~np.isin(texts(table["mc_class"]), NOT_IN_HOST)
+            given = texts(table["mc_class"])
+            in_host = np.isfinite(distmod) & ~np.isin(given, NOT_IN_HOST)
             mag, err = self.absolute_magnitudes(table, distmod, ebv)
             measured = np.isfinite(mag)
             bluest = self._micron[measured.argmax(axis=1)]
@@ -166,7 +178,9 @@ class Properties:
             for start in range(0, len(wanted), BLOCK_ROWS):
                 rows = wanted[start : start + BLOCK_ROWS]
                 fit = self._fitter.fit(mag[rows], err[rows], probabilities[rows])
-                for name, column in self._constrained(fit, bluest[rows], self._micron[reddest[rows]]).items():
+                for name, column in self._constrained(
+                    fit, given[rows], bluest[rows], self._micron[reddest[rows]]
+                ).items():
                     values[name][rows] = column
         return self._columns(values, reddest)
 
@@ -189,14 +203,13 @@ class Properties:
             mag[:, k] = apparent - distmod - extinction
         return mag, err
 
-    def _constrained(self, fit: Fit, bluest: Floats, reddest: Floats) -> dict[str, Floats]:
+    def _constrained(self, fit: Fit, given: np.ndarray, bluest: Floats, reddest: Floats) -> dict[str, Floats]:
         """Complete the errors, and blank what the bands don't constrain."""
         teff = 10**fit.log_teff
         has_log_l = fit.log_l_err < _MAX_LOG_L_ERROR
-        has_teff = (fit.log_teff_err < _MAX_LOG_TEFF_ERROR) & (
-            bluest < np.where(10 ** (fit.log_teff + fit.log_teff_err) > _HOT, _ULTRAVIOLET, _BLUEST_FOR_TEFF)
-        )
-        has_teff &= fit.misfit <= _MAX_MISFIT
+        may_be_hot = (10 ** (fit.log_teff + fit.log_teff_err) > _HOT) | np.isin(given, _HOT_CLASSES)
+        has_teff = bluest < np.where(may_be_hot, _ULTRAVIOLET, _BLUEST_FOR_TEFF)
+        has_teff &= (fit.log_teff_err < _MAX_LOG_TEFF_ERROR) & (fit.misfit <= _MAX_MISFIT) & (given != "NEB")
         log_l_err = np.sqrt(
             fit.log_l_err**2 + np.interp(fit.log_teff, _LOG_TEFF, _LOG_L_FLOOR) ** 2 + (0.4 * self._distmod_error) ** 2
         )

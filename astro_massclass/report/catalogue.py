@@ -6,20 +6,21 @@ import json
 
 import numpy as np
 from astropy.table import Column, Table
+from matplotlib.figure import Figure
 
 from ..analysis.classified import Classified
-from ..errors import MassclassError
-from ..hints import Columns, PathLike
+from ..analysis.stellar import with_properties
+from ..hints import Columns, Ints, PathLike, Surveys, Systems
 from ..io.values import id_column
 from ..io.write import check_output
 from ..models.load import ModelLike
 from ..sky.positions import find_positions
+from .axes import axis, default_axes
 from .diagrams import draw
 from .page import MASSIVE_PAPER, SDSS_PAPER, Page
 from .summary import Tally
 
 _BEST = 10
-_DIAGRAMS = {"cmd": "Colour-magnitude diagram", "ccd": "Colour-colour diagram", "sky": "Sky map"}
 _RECORDED = {
     "MC_MODEL": "Model",
     "MC_PRIOR": "Priors",
@@ -35,11 +36,38 @@ def write_report(
     *,
     model: ModelLike | None = None,
     columns: Columns = None,
+    survey: Surveys = None,
+    system: Systems = None,
     overwrite: bool = False,
 ) -> None:
-    """Write one self-contained HTML page on a classified table. `model` and `columns` are as for its ``plot``."""
+    """Write one self-contained HTML page on a classified table.
+
+    It has the counts, the census, the diagrams, the best candidates of each class and the provenance. What the table
+    can't support, such as an HR diagram without a distance, is left out.
+
+    Parameters
+    ----------
+    table : astropy.table.Table
+        A result of `classify`.
+    path : str or path-like
+        The page to write.
+    title : str, optional
+        By default, it is made from the table's name.
+    model : str, os.PathLike or Model, optional
+        As given to `classify`. It is needed only if the table's format lost it.
+    columns, survey, system : optional
+        Likewise.
+    overwrite : bool, optional
+        Replace the file if it exists.
+
+    Examples
+    --------
+    >>> write_report(classify(stars, distance="M33"), "m33.html")  # doctest: +SKIP
+    """
     check_output(path, overwrite)
-    result, tally = Classified(table, model, columns), Tally().add(table)
+    result, tally = Classified(table, model, columns, survey, system), Tally().add(table)
+    if np.isfinite(result.distmod).any():
+        result = with_properties(result)
     page = Page(title or f"Classes of {table.meta.get('name', 'a catalogue')}")
     if note := table.meta.get("MC_NOTE"):
         page.text(str(note))
@@ -48,42 +76,74 @@ def write_report(
         f"and {result.reliable.sum():,} are reliable. "
         "The classes are a model's, from photometry alone: only a spectrum confirms one."
     )
-    page.heading("Counts")
-    page.table(tally.classes())
-    page.heading("Why rows are not reliable")
+    if len(table):
+        counts = tally.classes()
+        page.heading("Counts")
+        page.table(counts[counts["rows"] > 0])
     if len(flags := tally.flags()):
+        page.heading("Why rows are not reliable")
         page.table(flags)
-    page.text("A row may have several flags." if len(flags) else "No row has a flag.")
-    page.heading("Diagrams")
-    for kind, caption in _DIAGRAMS.items():
-        try:
-            page.figure(draw(result, kind), f"{caption}, of the rows that have both axes.")
-        except MassclassError as error:
-            page.text(f"{caption}: left out. {error}")
+        page.text("A row may have several flags.")
+    _diagrams(page, result)
     _candidates(page, result)
     _provenance(page, result)
     page.write(path, overwrite)
 
 
+def _diagrams(page: Page, result: Classified) -> None:
+    """Add each diagram that would show some rows."""
+    wanted: list[tuple[str, str, str, str]] = []
+    if len(result.bands) > 1:
+        fullest, best = (default_axes(result, "cmd", reliable_only) for reliable_only in (False, True))
+        wanted.append(("cmd", *fullest, "Colour-magnitude diagram, in bands that most rows have."))
+        if best != fullest and result.reliable.any():
+            wanted.append(("cmd", *best, "Colour-magnitude diagram, in bands that most reliable rows have."))
+    if len(result.bands) > 2:
+        wanted.append(("ccd", *default_axes(result, "ccd"), "Colour-colour diagram."))
+    if "mc_logL" in result.table.colnames:
+        caption = "Hertzsprung-Russell diagram. A hot star without an ultraviolet band has no temperature."
+        wanted.append(("hr", "mc_logL", "mc_logL", caption))
+    figures = [
+        (draw(result, kind, *((x, y) if kind != "hr" else (None, None)), figure=Figure()), caption)
+        for kind, x, y, caption in wanted
+        if np.isfinite(axis(result, x).values + axis(result, y).values).any()
+    ]
+    if (positions := find_positions(result.table, result.columns)) and np.isfinite(positions[0]).any():
+        figures.append((draw(result, "sky", figure=Figure()), "Sky map."))
+    if figures:
+        page.heading("Diagrams")
+    for figure, caption in figures:
+        page.figure(figure, caption)
+
+
 def _candidates(page: Page, result: Classified) -> None:
-    page.heading("Best candidates")
-    table, positions, key = result.table, find_positions(result.table, result.columns), id_column(result.table)
+    ranked = {}
     for name, probability in result.probabilities.items():
-        rows = np.flatnonzero(result.reliable & (result.given == name))
+        if len(rows := np.flatnonzero(result.reliable & (result.given == name))):
+            ranked[name] = rows[np.argsort(-probability[rows], kind="stable")]
+    if ranked:
+        page.heading("Best candidates")
+        page.text('Rows count from 0, as in Python: plot("star", row=...) shows why one has its class.')
+    for name, rows in ranked.items():
         page.heading(f"{name}: {len(rows):,} reliable", 3)
-        if len(rows := rows[np.argsort(-probability[rows], kind="stable")[:_BEST]]):
-            columns = [Column(rows + 1, "row"), *([table[key][rows]] if key else [])]
-            columns += [
-                Column(values[rows], axis, format=".6f")
-                for axis, values in zip(("RA", "Dec"), positions or (), strict=False)
-            ]
-            columns.append(Column(probability[rows], "probability", format=".3f"))
-            columns += [
-                Column(mag[rows], result.band(band).label, format=".2f") for band, (mag, _) in result.photometry.items()
-            ]
-            best = Table()
-            best.add_columns(columns, rename_duplicate=True)
-            page.table(best)
+        page.table(_rows_in_brief(result.of(result.table[rows[:_BEST]]), rows[:_BEST], name))
+
+
+def _rows_in_brief(result: Classified, numbers: Ints, name: str) -> Table:
+    """Return what identifies and describes a few rows of one class, without the columns that are blank in all."""
+    table, key = result.table, id_column(result.table)
+    positions = zip(("RA", "Dec"), find_positions(table, result.columns) or (), strict=False)
+    measures = [(label, values, ".6f") for label, values in positions]
+    measures.append(("probability", result.probabilities[name], ".3f"))
+    for label, column, form in (("log L", "mc_logL", ".2f"), ("Teff", "mc_teff", ".0f")):
+        if column in table.colnames:
+            measures.append((label, axis(result, column).values, form))
+    measures += [(band.label, result.photometry[band.name][0], ".2f") for band in result.bands]
+    columns = [Column(numbers, "row"), *([table[key]] if key else [])]
+    columns += [Column(values, label, format=form) for label, values, form in measures if np.isfinite(values).any()]
+    brief = Table()
+    brief.add_columns(columns, rename_duplicate=True)
+    return brief
 
 
 def _provenance(page: Page, result: Classified) -> None:

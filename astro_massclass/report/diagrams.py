@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
-import itertools
-from typing import Any
-
 import numpy as np
 from astropy.table import Table
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from ..analysis.classified import Classified
+from ..analysis.stellar import with_properties
 from ..errors import MassclassError, listed
-from ..hints import Columns, Floats
+from ..hints import Bools, Columns, Floats, Surveys, Systems
 from ..models.load import ModelLike
+from ..models.results import PROPERTIES
 from ..sky.positions import require_positions
-from .star import draw_star
-from .style import GREY, legend, literal, look, panels
+from .axes import Axis, axis, default_axes
+from .star import draw_star, find_row
+from .style import GREY, figure_of, legend, literal, look, sized_figure
 
-KINDS = ("cmd", "ccd", "sky", "star")
+KINDS = ("cmd", "ccd", "sky", "hr", "star")
 
-_USUAL_AXES = {
-    "cmd": [("z-irac1", "irac1"), ("g-r", "r"), ("r-i", "i")],
-    "ccd": [("r-i", "y-irac1"), ("r-i", "z-irac1"), ("g-r", "u-g"), ("r-i", "g-r")],
-}
 # With more rows than this, those that are not reliable are shown as a density.
 _MANY = 20_000
+_SIZE = (7.6, 5.4)
+_SUN_TEFF = 5772
+# The share of the HR diagram's width that is kept for the stars without a temperature.
+_STRIP = 0.1
 
 
 def plot(
@@ -35,110 +38,196 @@ def plot(
     *,
     x: str | None = None,
     y: str | None = None,
-    row: int = 0,
-    ax: Any = None,
+    row: int | str = 0,
+    id: int | str | None = None,
+    ax: Axes | None = None,
+    figure: Figure | None = None,
     model: ModelLike | None = None,
     columns: Columns = None,
+    survey: Surveys = None,
+    system: Systems = None,
 ) -> Figure:
     """Draw a classified table. Reliable rows get their class's colour and marker, and the others are grey.
 
     Parameters
     ----------
-    kind
-        ``"cmd"`` (colour-magnitude), ``"ccd"`` (colour-colour), ``"sky"``, or ``"star"``: one row's photometry over
-        the class templates, with its probabilities.
-    x, y
-        A band or a colour, such as ``"i"`` or ``"z-[3.6]"``. By default, ones that most rows have.
-    row
-        For ``"star"``, counted from 0.
-    ax
+    table : astropy.table.Table
+        A result of `classify`.
+    kind : {"cmd", "ccd", "sky", "hr", "star"}, optional
+        A colour-magnitude diagram, a colour-colour diagram, a sky map, or a Hertzsprung-Russell diagram of the
+        `properties`. ``"star"`` shows why one row has its class: its photometry over the class templates, the
+        probabilities, the bands that decided against the runner-up, and the further band that would settle it.
+    x, y : str, optional
+        A band, any column, or the difference of two: ``"i"``, ``"z-[3.6]"``, ``"mc_ir_excess"``. By default, bands that
+        most rows have.
+    row : int, optional
+        For ``"star"``, counted from 0, as in ``table[row]`` and in the report.
+    id : int or str, optional
+        For ``"star"``, in place of `row`: the star's id or name in the table.
+    ax : matplotlib.axes.Axes, optional
         Axes to draw on, for any kind but ``"star"``.
-    model, columns
-        As given to `classify`. They are needed only for your own model, or if the table's format lost them.
+    figure : matplotlib.figure.Figure, optional
+        An empty figure to draw on. With a plain ``Figure()``, pyplot is not used, so any thread may draw.
+    model : str, os.PathLike or Model, optional
+        As given to `classify`. It is needed only to explain a star with your own model.
+    columns, survey, system : optional
+        As given to `classify`. They are needed only if the table's format lost them.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Unless `ax` or `figure` is given, it is pyplot's, so a notebook or ``pyplot.show()`` shows it.
+
+    Examples
+    --------
+    >>> out.massclass.plot("cmd", x="g-i", y="i").savefig("cmd.png")  # doctest: +SKIP
+    >>> out.massclass.plot("star", id="J013312.26+310053.3")  # doctest: +SKIP
     """
     if kind not in KINDS:
         raise MassclassError(f"There is no plot '{kind}'. Choose from {listed(KINDS)}.")
-    result = Classified(table, model, columns)
-    return draw_star(result, row) if kind == "star" else draw(result, kind, x, y, ax)
+    result = Classified(table, model, columns, survey, system)
+    if kind == "star":
+        return draw_star(result, find_row(table, row, id), figure)
+    return draw(result, kind, x, y, ax, figure)
 
 
-def draw(result: Classified, kind: str, x: str | None = None, y: str | None = None, ax: Any = None) -> Figure:
+def draw(
+    result: Classified,
+    kind: str,
+    x: str | None = None,
+    y: str | None = None,
+    ax: Axes | None = None,
+    figure: Figure | None = None,
+) -> Figure:
     """Draw a diagram with a point for each row."""
-    if kind == "sky":
-        return _sky(result, ax)
-    if not (x and y):
-        usual = _default_axes(result, kind)
+    if kind == "hr":
+        x, y = x or "mc_teff", y or "mc_logL"
+    elif kind != "sky" and not (x and y):
+        usual = default_axes(result, kind)
         x, y = x or usual[0], y or usual[1]
-    (across, x_label), (up, y_label) = result.quantity(x), result.quantity(y)
-    figure, (ax,) = panels(size=(7.6, 5.4), ax=ax)
-    is_magnitude = "−" not in y_label
-    moduli = np.unique(result.distmod[np.isfinite(across + up)])
-    is_known = is_magnitude and len(moduli) > 0 and np.isfinite(moduli).all()
-    if is_known and len(moduli) > 1:
-        up, y_label = up - result.distmod, f"absolute {y_label}"
-    _points(ax, result, across, up)
-    ax.set(xlabel=literal(f"{x_label} (mag)"), ylabel=literal(f"{y_label} (mag)"))
-    if is_magnitude:
+    if {x, y} & set(PROPERTIES):
+        result = with_properties(result)
+    positions = _positions(result) if not (x and y) else ()
+    across, up = (axis(result, name) if name else positions[k] for k, name in enumerate((x, y)))
+    is_hr = (x, y) == ("mc_teff", "mc_logL")
+    if is_hr and len(result.table) and np.isnan(up.values).all():
+        raise MassclassError("No row has a luminosity. That needs a distance, and bands that constrain it.")
+
+    ax = ax or sized_figure(_SIZE, figure).add_subplot()
+    moduli = np.unique(result.distmod[np.isfinite(across.values + up.values)])
+    has_distance = up.is_magnitude and len(moduli) > 0 and np.isfinite(moduli).all()
+    if has_distance and len(moduli) > 1:
+        up = Axis(up.values - result.distmod, f"absolute {up.label}", is_magnitude=True)
+    if x == "mc_teff":
+        ax.set_xscale("log")
+    _points(ax, result, across.values, up.values)
+    _key(ax, result, np.isfinite(up.values if is_hr else across.values + up.values))
+    ax.set(xlabel=literal(across.label), ylabel=literal(up.label))
+    for ticks, categories in ((ax.xaxis, across.categories), (ax.yaxis, up.categories)):
+        if categories:
+            ticks.set_ticks(range(len(categories)), list(map(literal, categories)))
+    if len("".join(across.categories)) > 40:
+        ax.tick_params("x", labelrotation=90, labelsize="small")
+    if up.is_magnitude:
         ax.invert_yaxis()
-    if is_known and len(moduli) == 1:
+    if has_distance and len(moduli) == 1:
         right = ax.secondary_yaxis("right", functions=(lambda m: m - moduli[0], lambda m: m + moduli[0]))
-        right.set_ylabel(literal(f"absolute {y_label} (mag), for m − M = {moduli[0]:.2f}"))
-        if ax.get_legend():
-            ax.get_legend().set_bbox_to_anchor((1.15, 1))
-    return figure
+        right.set_ylabel(literal(f"absolute {up.label}, for m − M = {moduli[0]:.2f}"))
+        if key := ax.get_legend():
+            key.set_bbox_to_anchor((1.15, 1))
+    if x == "mc_teff":
+        _temperature_axis(ax)
+    if is_hr:
+        _finish_hr(ax, result, across.values, up.values)
+    if x is None:
+        _finish_sky(ax, across.values, up.values if y is None else None)
+    return figure_of(ax)
 
 
-def _default_axes(result: Classified, kind: str) -> tuple[str, str]:
-    """Return the first of the usual diagrams that shows most of the classified rows."""
-    names = list(result.photometry)
-    colours = [f"{a}-{b}" for a, b in itertools.pairwise(names)]
-    others = zip(colours, names[1:], strict=True) if kind == "cmd" else itertools.pairwise(colours)
-    pairs = [pair for pair in (*_USUAL_AXES[kind], *others) if all(map(result.terms, pair))]
-    if not pairs:
-        raise MassclassError(
-            f"This diagram needs more bands than the table has ({listed(names)}). Name them with columns=."
-        )
-    rows = result.reliable if result.reliable.any() else slice(None)
-    shown = [np.isfinite(result.quantity(x)[0] + result.quantity(y)[0])[rows].sum() for x, y in pairs]
-    return next(pair for pair, count in zip(pairs, shown, strict=True) if count >= 0.7 * max(shown))
-
-
-def _points(ax: Any, result: Classified, x: Floats, y: Floats) -> None:
+def _points(ax: Axes, result: Classified, x: Floats, y: Floats) -> None:
     shown = np.isfinite(x + y)
     rest = shown & ~result.reliable
     is_crowded = rest.sum() > _MANY
-    label = f"not reliable ({rest.sum():,})"
     if is_crowded:
         shades = LinearSegmentedColormap.from_list("rest", ["#EEEEEE", "#888888"])
-        ax.hexbin(x[rest], y[rest], gridsize=120, mincnt=1, norm=LogNorm(), cmap=shades, linewidths=0, zorder=0)
-    ax.plot(*([[], []] if is_crowded else [x[rest], y[rest]]), ".", color=GREY, markersize=3, label=label, zorder=1)
-    members = {name: shown & result.reliable & (result.given == name) for name in result.classes}
-    for name, rows in members.items():
+        ax.hexbin(
+            x[rest], y[rest], gridsize=120, mincnt=1, norm=LogNorm(), cmap=shades, linewidths=0, zorder=0,
+            xscale="log" if ax.get_xscale() == "log" else "linear",
+        )  # fmt: skip
+    dots = rest & ~is_crowded
+    ax.plot(x[dots], y[dots], ".", color=GREY, markersize=3, label="not reliable", zorder=1)
+    for name in result.classes:
+        rows = shown & result.reliable & (result.given == name)
         if count := rows.sum():
-            style = look(name, result.classes)
-            size = np.clip(9 - 1.9 * np.log10(count), 0.8, 7) * (1.4 if style["marker"] == "*" else 1)
+            colour, marker = look(name, result.classes).values()
+            size = np.clip(9 - 1.9 * np.log10(count), 0.8, 7) * (1.4 if marker == "*" else 1)
             ax.plot(
-                x[rows], y[rows], linestyle="none", markersize=size, markeredgewidth=0,
+                x[rows], y[rows], linestyle="none", color=colour, marker=marker, markersize=size, markeredgewidth=0,
                 alpha=float(np.clip(_MANY / count, 0.08, 0.9)),
-                label=literal(f"{name} ({count:,})"), zorder=2 + 1 / count, rasterized=bool(count > 2000), **style,
+                label=literal(name), zorder=2 + 1 / count, rasterized=bool(count > 2000),
             )  # fmt: skip
-    for handle in legend(ax, title=f"{shown.sum():,} of {len(shown):,} rows", title_fontsize="small").legend_handles:
-        handle.set(markersize=7, alpha=1)
 
 
-def _sky(result: Classified, ax: Any) -> Figure:
+def _key(ax: Axes, result: Classified, shown: Bools) -> None:
+    """Add the legend, with the number of rows that are shown of each class."""
+    entries = [("not reliable", GREY, ".", shown & ~result.reliable)]
+    for name in result.classes:
+        colour, marker = look(name, result.classes).values()
+        entries.append((name, colour, marker, shown & result.reliable & (result.given == name)))
+    handles = [
+        Line2D([], [], linestyle="none", color=colour, marker=marker, label=literal(f"{name} ({rows.sum():,})"))
+        for name, colour, marker, rows in entries
+        if rows.any()
+    ]
+    legend(ax, handles=handles, title=f"{shown.sum():,} of {len(shown):,} rows", title_fontsize="small")
+
+
+def _positions(result: Classified) -> tuple[Axis, ...]:
     ra, dec = require_positions(result.table, result.columns)
-    figure, (ax,) = panels(size=(7.6, 5.4), ax=ax)
     known = np.sort(ra[np.isfinite(ra)] % 360)
     if len(known):  # cut the circle of RA at its widest gap
         start = known[(np.argmax(np.diff(known, append=known[0] + 360)) + 1) % len(known)]
         ra = start + (ra % 360 - start) % 360
-        if np.nanmax(dec) - np.nanmin(dec) < 20 and np.nanmax(ra) - start < 60:
+    return Axis(ra, "RA (deg)"), Axis(dec, "Dec (deg)")
+
+
+def _finish_sky(ax: Axes, ra: Floats, dec: Floats | None) -> None:
+    if dec is not None and np.isfinite(ra).any():
+        ax.ticklabel_format(axis="y", useOffset=False)
+        if np.nanmax(dec) - np.nanmin(dec) < 20 and np.nanmax(ra) - np.nanmin(ra) < 60:
             ax.set_aspect(1 / max(np.cos(np.radians(np.nanmedian(dec))), 0.02), adjustable="datalim")
-    _points(ax, result, ra, dec)
     ax.xaxis.set_major_locator(MaxNLocator(6))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 6) % 360:.7g}"))
-    ax.ticklabel_format(axis="y", useOffset=False)
-    ax.set(xlabel="RA (deg)", ylabel="Dec (deg)")
     ax.invert_xaxis()
-    return figure
+
+
+def _temperature_axis(ax: Axes) -> None:
+    low, high = ax.dataLim.intervalx if np.isfinite(ax.dataLim.intervalx).all() else (3000, 10_000)
+    ticks = [3000, 4000, 5000, 7000, 10_000, 15_000, 20_000, 30_000, 50_000]
+    ax.set_xticks(ticks, [str(tick) for tick in ticks])
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.set_xlim(max(1.1 * high, 11_000), min(low / 1.1, 2900))
+
+
+def _finish_hr(ax: Axes, result: Classified, teff: Floats, log_l: Floats) -> None:
+    """Add the stars that have only a luminosity, in a strip on the hot side, and lines of equal radius."""
+    hot, cool = ax.get_xlim()
+    if (only_log_l := np.isnan(teff) & np.isfinite(log_l)).any():
+        strip = ax.inset_axes((0, 0, _STRIP, 1), sharey=ax, facecolor="#F5F5F5", xlim=(0, 1))
+        spread = np.random.default_rng(0).uniform(0.15, 0.85, len(teff))
+        _points(strip, result, np.where(only_log_l, spread, np.nan), log_l)
+        strip.set_xticks([0.5], [f"unknown\n({only_log_l.sum():,})"], fontsize="small")
+        strip.tick_params(length=0, labelleft=False)
+        ax.set_xticks([tick for tick in ax.get_xticks() if tick < hot / 1.05])
+        ax.set_xlim(hot * (hot / cool) ** (_STRIP / (1 - _STRIP)), cool)
+    low, high = ax.set_ylim(ax.get_ylim())
+    ends = np.array([hot, cool])
+    for radius in (10, 100, 1000):
+        line = 2 * np.log10(radius) + 4 * np.log10(ends / _SUN_TEFF)
+        style = {"colors": "#CCCCCC", "linestyles": ":", "zorder": 0}
+        ax.add_collection(LineCollection([np.column_stack([ends, line])], **style), autolim=False)
+        # Each line is named where it leaves the top of the diagram, or else its hot side.
+        at = min(high - 0.04 * (high - low), line[0] - 0.3)
+        where = _SUN_TEFF * 10 ** ((at - 2 * np.log10(radius)) / 4)
+        if at > low and where > 1.2 * cool:
+            ax.text(where, at, f" {radius} R☉", color="#888888", fontsize="x-small", va="center")

@@ -6,11 +6,10 @@ import base64
 import io
 from collections.abc import Mapping
 from html import escape
-from typing import Any
 
 import numpy as np
-from astropy.table import Table
-from matplotlib import pyplot
+from astropy.table import Column, Table
+from matplotlib.figure import Figure
 
 from ..hints import PathLike
 from ..io.values import plain, texts
@@ -52,7 +51,7 @@ class Page:
         """Add a paragraph."""
         self._parts.append(f"<p>{escape(text)}</p>")
 
-    def facts(self, facts: Mapping[str, Any]) -> None:
+    def facts(self, facts: Mapping[str, object]) -> None:
         """Add names with their values."""
         rows = "".join(f"<tr><th>{escape(key)}</th><td>{escape(str(value))}</td></tr>" for key, value in facts.items())
         self._parts.append(f'<div class="scroll"><table>{rows}</table></div>')
@@ -69,11 +68,14 @@ class Page:
             f'<div class="scroll"><table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>'
         )
 
-    def figure(self, figure: Any, caption: str) -> None:
+    def figure(self, figure: Figure, caption: str) -> None:
         """Add a matplotlib figure, and close it."""
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=_DPI, metadata={"Software": None})
-        pyplot.close(figure)
+        if figure.canvas.manager:
+            from matplotlib import pyplot
+
+            pyplot.close(figure)
         source = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
         self._parts.append(
             f'<figure><img src="{source}" width="{figure.get_figwidth() * 96:.0f}" alt="{escape(caption)}">'
@@ -94,7 +96,7 @@ class Page:
             file.write("\n".join([head, *self._parts, foot]).encode(errors="replace"))
 
 
-def _cells(column: Any) -> list[str]:
+def _cells(column: Column) -> list[str]:
     values, mask = plain(column)
     if values.dtype.kind != "f":
         return list(texts(column).tolist())

@@ -1,21 +1,28 @@
-"""One star: in words, and as its photometry over the class templates."""
+"""One star: in words, and as a figure that shows why it has its class."""
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from astropy.table import Table
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
 from ..analysis.classified import Classified
-from ..errors import MassclassError
-from ..io.values import texts
+from ..analysis.explain import Explanation, FurtherBand, explain, foreground_extinction, ranked_classes
+from ..errors import MassclassError, listed
+from ..hints import Floats
+from ..io.values import id_column, plain, texts
 from ..models.load import ModelLike
 from ..models.results import FLAGS
 from ..surveys.records import Band
-from .style import colour_of, legend, literal, look, panels
+from .style import GREY, colour_of, literal, look, sized_figure
 
-_TEMPLATES_SHOWN = 4
+_TEMPLATES_SHOWN = 3
+# A band is named as deciding if it raises log10 of the odds by this much: by half.
+_DECISIVE = 0.18
+# A band settles the class if either outcome would give one of the two this probability.
+_SETTLED = 0.75
 
 
 def describe_star(star: Table, model: ModelLike) -> str:
@@ -39,41 +46,146 @@ def _verdict(result: Classified, row: int) -> str:
     return f"{name}, {'reliable' if result.reliable[row] else 'not reliable'}" if name else "no class"
 
 
-def draw_star(result: Classified, row: int) -> Any:
-    """Draw one row over the templates of its likeliest classes, each shifted to fit it, beside its probabilities."""
-    if not -len(result.table) <= row < len(result.table):
-        raise MassclassError(f"There is no row {row}: the table has {len(result.table)}, counted from 0.")
-    card = result.card or (result.model.card if result.model else None)
-    if card is None:
-        raise MassclassError("The class templates are in the model that classified this table. Give it as model=.")
-    bands, absent = [Band(**entry) for entry in card["bands"]], (np.full(len(result.table), np.nan),) * 2
-    mag, err = np.transpose([[part[row] for part in result.photometry.get(band.name, absent)] for band in bands])
-    if np.isnan(mag).all():
-        raise MassclassError(f"Row {row} has no photometry to draw.")
-    figure, (left, right) = panels(2, size=(5.6, 4.2))
-    p = np.nan_to_num([values[row] for values in result.probabilities.values()])
-    places = np.arange(len(bands))
-    for k in np.argsort(-p, kind="stable")[:_TEMPLATES_SHOWN]:
-        name = result.classes[k]
-        template = np.array(card["templates"][name], float)
-        gaps = (mag - template[:, 1])[np.isfinite(mag - template[:, 1])]
-        low, middle, high = (template + (np.median(gaps) if len(gaps) else np.nan)).T
-        left.plot(places, middle, markersize=5, linewidth=1.2, label=literal(name), **look(name, result.classes))
-        left.fill_between(places, low, high, color=colour_of(name, result.classes), alpha=0.15, linewidth=0)
-    left.errorbar(
-        places, mag, np.nan_to_num(err), fmt="o", color="black", markerfacecolor="white", label="this star", zorder=5
-    )
-    left.set_xticks(places, [literal(band.label) for band in bands])
-    left.set(ylabel="magnitude", xlabel="band (lines: class medians, shaded from 16 to 84%)")
-    left.invert_yaxis()
-    legend(left)
-    bars = right.barh(
-        list(map(literal, result.classes)), p, color=[colour_of(name, result.classes) for name in result.classes]
-    )
-    if result.given[row]:
-        right.bar_label(bars, fmt="%.2f", padding=2)
-    right.set(xlim=(0, 1.12), xlabel="probability")
-    right.invert_yaxis()
-    flags = str(texts(result.table["mc_flags"][[row]])[0]).replace(",", ", ")
-    figure.suptitle(literal(f"Row {row}: {_verdict(result, row)}{f' ({flags})' if flags else ''}"))
+def find_row(table: Table, row: int | str, id: int | str | None) -> int:
+    """Return the place of the star with this `id`, or else `row`, counted from 0. Text for `row` is an id too."""
+    if id is None and not isinstance(row, str):
+        if not -len(table) <= row < len(table):
+            raise MassclassError(f"There is no row {row}: the table has {len(table)}, counted from 0.")
+        return int(row) % len(table)
+    wanted, key = str(row if id is None else id).strip(), id_column(table)
+    # A table may have names beside its id, or in a column that is called after a catalogue.
+    others = [name for name in table.colnames if plain(table[name])[0].dtype.kind in "SUO" and name[:3] != "mc_"]
+    for name in dict.fromkeys([key, *others] if key else others):
+        rows = np.flatnonzero(np.char.strip(texts(table[name])) == wanted)
+        if len(rows) > 1:
+            raise MassclassError(f"{name} is '{wanted}' in the rows {listed(map(str, rows))}. Choose one with row=.")
+        if len(rows):
+            return int(rows[0])
+    raise MassclassError(f"No row has the id '{wanted}'{f' in {key}' if key else ', and no column is an id'}.")
+
+
+def draw_star(result: Classified, row: int, figure: Figure | None = None) -> Figure:
+    """Draw one row over the templates of its likeliest classes, with its probabilities and what decided them."""
+    result, number = result.of(result.table[[row]]), row
+    if not any(np.isfinite(mag[0]) for mag, _ in result.photometry.values()):
+        raise MassclassError(f"Row {number} has no photometry to draw.")
+    explanation = explain(result, 0)
+    figure = sized_figure((12.5, 5.2), figure)
+    has_evidence = bool(explanation and explanation.evidence)
+    axes = figure.subplots(1, 2 + has_evidence, width_ratios=[2.2, 1, 1.2][: 2 + has_evidence])
+    _spectrum(axes[0], result, explanation.further if explanation else None)
+    _probabilities(axes[1], result)
+    if explanation and explanation.evidence:
+        _evidence(axes[2], result, explanation.evidence)
+    key = id_column(result.table)
+    name = f"{texts(result.table[key])[0].strip()} (row {number})" if key else f"Row {number}"
+    flags = str(texts(result.table["mc_flags"])[0]).replace(",", ", ")
+    figure.suptitle(literal(f"{name}: {_verdict(result, 0)}{f' ({flags})' if flags else ''}"))
+    if result.given[0]:
+        figure.supxlabel(literal("\n".join(_reasons(result, explanation))), fontsize="medium")
     return figure
+
+
+def _reasons(result: Classified, explanation: Explanation | None) -> list[str]:
+    """Put an explanation in words."""
+    best, second = ranked_classes(result, 0)[:2]
+    lines = [f"The runner-up is {second}, with {result.probabilities[second][0]:.2f}."]
+    if explanation is None:
+        return [
+            *lines,
+            "To see which bands decided it, give the model that classified the table as model=, or classify it again.",
+        ]
+    strongest = sorted(explanation.evidence.items(), key=lambda item: -item[1])[:3]
+    if decisive := [band.label for band, gain in strongest if gain > _DECISIVE]:
+        lines[0] += f" What decided for {best}: {', '.join(decisive)}."
+    elif strongest:
+        lines[0] += f" No single band decided for {best}."
+    else:
+        lines[0] += " It takes all of the row's bands to get a class at all."
+    if further := explanation.further:
+        (if_best, if_second), (p_best, p_second) = further.magnitudes, further.probabilities
+        verb = "settle it" if min(further.probabilities) > _SETTLED else "test it best"
+        lines.append(
+            f"The further band that would {verb} is {further.band.label}: near {if_best:.1f} mag it makes {best} "
+            f"{p_best:.2f}, and near {if_second:.1f} mag it makes {second} {p_second:.2f}."
+        )
+    else:
+        lines.append("No one further band would change much: only a spectrum would settle it.")
+    if "mc_distmod" in result.table.colnames and np.isnan(result.distmod[0]):
+        lines[-1] += " A distance would help."
+    return lines
+
+
+def _spectrum(ax: Axes, result: Classified, further: FurtherBand | None) -> None:
+    """Draw the photometry as the model saw it, and the templates shifted to fit it."""
+    bands = [band for band in result.bands if np.isfinite(result.photometry[band.name][0][0])]
+    bands += [further.band] if further else []
+    # A user's own bands have only their order, and their own systems.
+    is_physical = all(band.wavelength and band.system for band in bands)
+    if is_physical:
+        bands.sort(key=lambda band: band.wavelength or 0)
+    places = np.array([band.wavelength if is_physical else k for k, band in enumerate(bands)], float)
+    to_ab = np.array([band.to_ab(band.system) if is_physical else 0 for band in bands])
+    shift = to_ab - [foreground_extinction(result, 0, band) for band in bands]
+    mag, err = np.transpose([result.photometry.get(band.name, np.full((2, 1), np.nan)) for band in bands])[0]
+    mag = mag + shift
+
+    templates, ranked = result.templates(bands), ranked_classes(result, 0)
+    for name in ranked[:_TEMPLATES_SHOWN] if result.given[0] else ():
+        template = templates.get(name, np.full((len(bands), 3), np.nan)) + to_ab[:, None]
+        if np.isfinite(gaps := mag - template[:, 1]).any():
+            low, middle, high = (template + np.nanmedian(gaps)).T
+            colour, marker = look(name, result.classes).values()
+            ax.plot(places, middle, color=colour, marker=marker, markersize=4, linewidth=1.2, label=literal(name))
+            ax.fill_between(places, low, high, color=colour, alpha=0.13, linewidth=0)
+    ax.errorbar(places, mag, np.nan_to_num(err), fmt="o", color="black", mfc="white", label="this star", zorder=5)
+    if further:
+        ax.axvline(places[bands.index(further.band)], color=GREY, linestyle=":", label="band to get", zorder=0)
+    if is_physical:
+        ax.set_xscale("log")
+        ticks = [
+            tick for tick in (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 8, 12, 24) if places[0] / 1.1 < tick < places[-1] * 1.1
+        ]
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        ax.xaxis.set_minor_locator(NullLocator())
+        _name_bands(ax, places, bands)
+    else:
+        ax.set_xticks(places, [literal(band.label) for band in bands])
+    ax.set_xlabel(f"{'wavelength (µm)' if is_physical else 'band'}; lines are class medians, shaded from 16 to 84%")
+    ax.set_ylabel("AB magnitude" if is_physical else "magnitude")
+    ax.invert_yaxis()
+    ax.legend(frameon=False, fontsize="small")
+
+
+def _name_bands(ax: Axes, micron: Floats, bands: list[Band]) -> None:
+    """Name the bands along the top. Those that would overlap share a label."""
+    starts = np.flatnonzero(np.diff(np.log(micron), prepend=-np.inf) > 0.028 * np.log(micron[-1] / micron[0]))
+    groups = np.split(np.arange(len(bands)), starts[1:])
+    labels = [literal(", ".join(dict.fromkeys(bands[k].label for k in group))) for group in groups]
+    top = ax.secondary_xaxis("top")
+    top.set_xticks([micron[group].mean() for group in groups], labels, fontsize="small")
+    top.xaxis.set_minor_locator(NullLocator())
+    top.tick_params(labelrotation=90 if max(map(len, labels)) > 5 else 0)
+
+
+def _probabilities(ax: Axes, result: Classified) -> None:
+    p = np.nan_to_num([values[0] for values in result.probabilities.values()])
+    colours = [colour_of(name, result.classes) for name in result.classes]
+    bars = ax.barh(list(map(literal, result.classes)), p, color=colours)
+    if result.given[0]:
+        ax.bar_label(bars, fmt="%.2f", padding=2)
+    ax.set(xlim=(0, 1.25), xticks=[0, 0.5, 1], xlabel="probability")
+    ax.invert_yaxis()
+
+
+def _evidence(ax: Axes, result: Classified, evidence: dict[Band, float]) -> None:
+    best, second = ranked_classes(result, 0)[:2]
+    labels, gains = [band.label for band in evidence], list(evidence.values())
+    names = [literal(band.name if labels.count(band.label) > 1 else band.label) for band in evidence]
+    ax.barh(range(len(names)), gains, color=[colour_of(best if gain > 0 else second, result.classes) for gain in gains])
+    ax.set_yticks(range(len(names)), names)
+    ax.axvline(0, color="black", linewidth=0.8)
+    reach = max(1.0, 1.1 * np.abs(gains).max())
+    ax.set(xlim=(-reach, reach), xlabel="what the band adds to log₁₀ of the odds")
+    ax.set_title(literal(f"← for {second}     for {best} →"), fontsize="medium")
+    ax.invert_yaxis()

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, cast
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
 
 GREY = "#BBBBBB"
 
 _KNOWN = {
     "BSG": ("#0072B2", "o"), "YSG": ("#E69F00", "s"), "RSG": ("#D55E00", "^"), "BeBR": ("#009E73", "D"),
     "LBV": ("#000000", "X"), "WR": ("#CC79A7", "*"), "GAL": ("#56B4E9", "v"),
+    "FG": ("#999933", "P"), "AGB": ("#882255", "p"), "NEB": ("#332288", "h"),
     "O": ("#332288", "*"), "B": ("#0077BB", "D"), "A": ("#88CCEE", "o"), "F": ("#DDCC77", "s"),
     "G": ("#117733", "P"), "K": ("#EE7733", "v"), "M": ("#CC6677", "^"), "L": ("#882255", "<"),
     "T": ("#000000", ">"), "C": ("#999933", "X"), "CV": ("#AA4499", "p"), "WD": ("#44AA99", "h"),
@@ -32,31 +38,48 @@ def colour_of(name: str, classes: Sequence[str]) -> str:
     return _style(name, classes)[0]
 
 
-def look(name: str, classes: Sequence[str]) -> dict[str, Any]:
+def look(name: str, classes: Sequence[str]) -> dict[str, str]:
     """Return a class's colour and marker, as matplotlib's options."""
     return dict(zip(("color", "marker"), _style(name, classes), strict=True))
 
 
-def literal(text: Any) -> str:
+def literal(text: object) -> str:
     """Keep matplotlib from reading a user's text as a formula, or hiding it from a legend."""
     return str(text).replace("$", r"\$").replace("_", " _", str(text).startswith("_"))
 
 
+def sized_figure(size: tuple[float, float], figure: Figure | None = None) -> Figure:
+    """Return a new figure of pyplot's, of `size` inches; or else lay out the one that is given."""
+    if figure is None:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=size, layout="constrained")
+    from matplotlib import rcParams
+
+    if list(figure.get_size_inches()) == list(rcParams["figure.figsize"]):  # its maker chose no size
+        figure.set_size_inches(size)
+    figure.set_layout_engine("constrained")
+    return figure
+
+
+def figure_of(ax: Axes) -> Figure:
+    """Return the whole figure that holds some axes, which may be in a subfigure."""
+    return cast("Figure", ax.figure.figure)
+
+
 def panels(
-    n: int = 1, across: int = 3, size: tuple[float, float] = (6.4, 4.8), ax: Any = None
-) -> tuple[Any, list[Any]]:
+    n: int = 1, across: int = 3, size: tuple[float, float] = (6.4, 4.8), ax: Axes | None = None
+) -> tuple[Figure, list[Axes]]:
     """Return a figure and its `n` axes, each of `size` inches; or those of `ax`, if it is given."""
     if ax is not None:
-        return ax.figure, [ax]
-    from matplotlib import pyplot
-
+        return figure_of(ax), [ax]
     across = min(n, across)
     down = -(-n // across)
-    figure = pyplot.figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
+    figure = sized_figure((size[0] * across, size[1] * down))
     return figure, [figure.add_subplot(down, across, k + 1) for k in range(n)]
 
 
-def legend(ax: Any, **options: Any) -> Any:
+def legend(ax: Axes, **options: object) -> Legend:
     """Put the legend beside the axes, where it hides nothing."""
     return ax.legend(
         loc="upper left", bbox_to_anchor=(1.02, 1), borderaxespad=0, frameon=False, fontsize="small", **options
