@@ -26,21 +26,6 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-class _NoPandas:
-    def find_spec(self, name: str, *rest: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
-
-
-def _hide_pandas_from_arrow() -> None:
-    """Save a fifth of a short run: pyarrow imports pandas for its first array if it can, and never tries again."""
-    import pyarrow
-
-    sys.meta_path.insert(0, finder := _NoPandas())
-    pyarrow.array([0])
-    sys.meta_path.remove(finder)
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     options = make_parser().parse_args(arguments)
@@ -48,8 +33,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None and threading.current_thread() is threading.main_thread():
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         gc.freeze()  # the modules live to the end, so the collector needn't walk them
-        if getattr(options, "without_pandas", False):
-            _hide_pandas_from_arrow()
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):  # all unwind, so that no partial file stays
             if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN):
                 signal.signal(getattr(signal, name), signal.default_int_handler)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from astropy.io import registry
 from astropy.table import Table
 
 from ..hints import PathLike
 from ..io.read import read_file
-from ..io.write import write_file
-from ..photometry.columns import has_bands, units_to_keep
+from ..io.write import write_chunks, write_file
+from ..photometry.columns import bands_to_keep, has_bands, units_to_keep
 
 
 def read_table(path: PathLike, table: int | str | None = None) -> Table:
@@ -62,4 +63,14 @@ def notes_to_keep(table: Table) -> dict[str, str]:
         frame = f"{column.meta.get('frame', 'icrs')} {column.meta.get('equinox', '')}".strip()
         if frame not in ("icrs", "fk5 J2000"):
             notes[f"mc_frame_{name}"] = frame
-    return notes
+    return notes | ({"mc_bands": bands} if (bands := bands_to_keep(table)) else {})
+
+
+def _write_votable(table: Table, path: PathLike, overwrite: bool = False) -> None:
+    """Write a VOTable, whatever the name's ending, many times faster than astropy does."""
+    write_chunks([(None, table)], path, overwrite, None, format="votable")
+
+
+# Nothing identifies the format, so astropy's own reader stays the one that is chosen by default.
+registry.register_reader("votable.massclass", Table, read_table, force=True)
+registry.register_writer("votable.massclass", Table, _write_votable, force=True)

@@ -123,6 +123,25 @@ def test_lists_and_dotted_ids_stay_as_typed(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        (",RA,type,rmag\nA,10:11:00,RSG,19.1\nB,10:11:01,RSG,--\n", ["A", "B"]),
+        (",RA,type\nA,x,RSG\nB,y,RSG\n", ["A", "B"]),
+        ("id,rmag\n1,19.3\n#2,19.3\n3,19.3\n", [1, 3]),
+        ("id,rmag\n#1,19.3\n#2,19.3\n", ["#1", "#2"]),
+        ('id,rmag\na,19.3\n"#2",19.3\n#N/A,19\n', ["a", "#2", "#N/A"]),
+        ("code,rmag\n004244.30,19.3\n", ["004244.30"]),
+        ("objid,rmag\n12.10,19.3\n12.1,19.3\n", ["12.10", "12.1"]),
+        ("RA,rmag\n010.6847,19.3\n", [10.6847]),
+        ("| gmag | rmag |\n| 20.9 | 19.4 |\n", [20.9]),
+        ("| gmag | rmag |\n|---|---:|\n| 20.9 | 19.4 |\n", [20.9]),
+    ],
+)
+def test_no_row_is_lost_and_no_id_respelled(tmp_path, text, first):
+    assert cells(read_text(tmp_path, text).columns[0]) == first
+
+
+@pytest.mark.parametrize(
     "text", ['id,r,ref\n1,19,A\n2,18,"\n3,17,"\n4,16,B\n', 'id,r,ref\n1,19,A\n2,18,"odd\n3,17,B\n']
 )
 def test_a_stray_quotation_mark_swallows_no_rows(tmp_path, text):

@@ -1,0 +1,178 @@
+"""What a file says about its columns arrives, and is written back."""
+
+import json
+import threading
+import warnings
+
+import numpy as np
+import pytest
+from astropy import units as u
+from astropy.coordinates import SkyCoord
+from astropy.io import fits
+from astropy.table import Table
+from hypothesis import given
+from hypothesis import strategies as st
+
+import astro_massclass as mc
+
+from ..helpers import assert_same_answers, cells
+
+ALL = ["fits", "vot", "parquet", "csv", "tsv", "ecsv", "tbl", "tex", "mrt"]
+ABOUT = "IRAC 3.6um magnitude, measured in an aperture of 3 arcsec and given in the AB system"
+
+
+def test_viziers_text_export(tmp_path):
+    (tmp_path / "asu.tsv").write_text(
+        f"#Table\tt:\n#Name: J/X/1\n#Column\tSeq\t(A5)\tNumber\t[ucd=meta.id]\n#Column\tm\t(F6.3)\t{ABOUT}\t[ucd=phot.mag]\n\n"
+        "Seq\tm\n \tmag\n---\t---\n12.10\t17.39\n"
+    )
+    table = mc.read_table(tmp_path / "asu.tsv")
+    assert (table["m"].description, table["m"].meta["ucd"], table["m"].unit) == (ABOUT, "phot.mag", u.mag)
+    assert (table["Seq"][0], table.meta["name"]) == ("12.10", "J/X/1")
+
+
+def write_fits(path, kind, width, cards, data):
+    sizes = {"BITPIX": 8, "NAXIS": 2, "NAXIS1": width, "NAXIS2": len(data) // width, "PCOUNT": 0, "GCOUNT": 1}
+    header = fits.Header([("XTENSION", kind), *sizes.items()])
+    for card in cards:
+        header.append(card, useblanks=False, end=True)
+    path.write_bytes((fits.PrimaryHDU().header.tostring() + header.tostring()).encode() + data.ljust(2880))
+    return path
+
+
+@pytest.mark.parametrize("is_ascii", [True, False])
+def test_viziers_fits_exports(tmp_path, is_ascii):
+    cards = [("TFIELDS", 1), ("CDS-CAT", "J/X"), ("CDS-NAME", "J/X/1")]
+    cards += [("TBCOL1", 2, "UCD=phot.mag char:6")] if is_ascii else [("UCD__1", "phot.mag")]
+    cards += [("TFORM1", "F6.3" if is_ascii else "D"), ("TTYPE1", "m", ABOUT[:43]), ("", ABOUT[43:]), ("TUNIT1", "mag")]
+    data = b" 17.390" if is_ascii else np.array(17.39, ">f8").tobytes()
+    table = mc.read_table(write_fits(tmp_path / "asu.fit", "TABLE" if is_ascii else "BINTABLE", len(data), cards, data))
+    assert (table["m"].description, table["m"].meta["ucd"], table["m"].unit) == (ABOUT, "phot.mag", u.mag)
+    assert (table["m"][0], table.meta["name"]) == (17.39, "J/X/1")
+
+
+def test_the_null_words_of_ascii_fits(tmp_path):
+    cards = [("TFIELDS", 5), ("TNULL2", "-99"), ("TNULL3", "NaN"), ("OBSERVER", "me")]
+    for k, (name, form) in enumerate(
+        {"rmag": "F6.2", "n": "I6", "imag": "F6.2", "zmag": "D6.1", "ymag": "F6.2"}.items()
+    ):
+        cards += [(f"TTYPE{k + 1}", name), (f"TFORM{k + 1}", form), (f"TBCOL{k + 1}", 6 * k + 1)]
+    rows = b" 19.30     7 18.40 1.8D1 17.80" + b"   ---         NaN******      " + b" 19.30   -99 18.40 1.8D1 17.80"
+    path = write_fits(tmp_path / "t.fits", "TABLE", 30, cards, rows)
+    mc.classify_file(path, tmp_path / "out.fits", quiet=True)
+    for table in (mc.read_table(path), Table.read(tmp_path / "out.fits")):
+        assert [cells(table[name]) for name in ("rmag", "n", "zmag")] == [
+            [19.3, None, 19.3],
+            [7, None, None],
+            [18, None, 18],
+        ]
+        assert (cells(table["imag"])[1], table.meta["OBSERVER"]) == (None, "me")
+
+
+@pytest.mark.parametrize("form", ["ecsv", "mrt"])
+def test_a_null_word_masks_a_number_but_no_name(tmp_path, form):
+    Table({"name": ["null", "b"], "parallax": [0.25, 7.75]}).write(path := tmp_path / "t", format=f"ascii.{form}")
+    head, _, tail = path.read_text().rpartition("7.75")
+    path.write_text(f"{head}null{tail}")
+    assert [cells(column) for column in mc.read_table(path).itercols()] == [["null", "b"], [0.25, None]]
+
+
+@pytest.mark.parametrize("suffix", ALL)
+@pytest.mark.parametrize(("frame", "equinox"), [("fk4", "B1950"), ("fk5", "J1975")])
+def test_a_frame_survives_every_format(tmp_path, suffix, frame, equinox):
+    where = SkyCoord([22.757], [30.404], unit="deg", frame=frame, equinox=equinox)
+    Table({"pos": where}).write(tmp_path / "astropy.parquet")
+    table = mc.read_table(tmp_path / "astropy.parquet") if suffix == "tbl" else Table({"pos": where})
+    if suffix == "tbl":
+        table.rename_columns(table.colnames, ["ra", "dec"])
+    mc.write_table(table, tmp_path / f"t.{suffix}")
+    back = mc.read_table(tmp_path / f"t.{suffix}")
+    if suffix == "ecsv":
+        assert back["pos"].separation(where).deg < 1e-9
+    else:
+        assert [(c[0], c.meta["frame"], c.meta["equinox"]) for c in back.itercols()] == [
+            (22.757, frame, equinox),
+            (30.404, frame, equinox),
+        ]
+
+
+def test_a_tables_frame_goes_to_the_positions_that_state_none(tmp_path):
+    Table({name: [1.0] for name in ("RA", "DEC", "_RAJ2000", "rmag")}, meta={"EQUINOX": 1950.0}).write(
+        tmp_path / "t.fits"
+    )
+    assert [column.meta.get("frame") for column in mc.read_table(tmp_path / "t.fits").itercols()] == [
+        "fk4",
+        "fk4",
+        None,
+        None,
+    ]
+
+
+@pytest.mark.parametrize("suffix", ALL)
+def test_a_result_gives_the_same_classes_from_every_format(field, tmp_path, suffix):
+    table = field["gmag", "rmag", "imag", "zmag", "ymag"][:40]
+    table["gmag"].description = "DECam g magnitude"
+    table["irac1"] = field["[3.6]"][:40] + 2.79
+    table["irac1"].description = ABOUT
+    table["d"] = np.full(40, 780.0) * u.kpc
+    where = SkyCoord(np.full(40, 23.46), np.full(40, 30.66), unit="deg").fk4
+    for name, values in (("ra", where.ra.deg), ("dec", where.dec.deg)):
+        table[name] = values * u.deg
+        table[name].meta.update(frame="fk4", equinox="B1950")
+    for distance in ("d", None):
+        first = mc.classify(table, distance=distance, quiet=True)
+        mc.write_table(first, path := tmp_path / f"t.{suffix}", overwrite=True)
+        for _ in range(2):
+            mc.classify_file(
+                path, path := tmp_path / f"again-{path.name}", overwrite=True, distance=distance, quiet=True
+            )
+            assert_same_answers(mc.read_table(path), first)
+
+
+@pytest.mark.parametrize("suffix", ["fits", "vot", "parquet", "ecsv", "tbl"])
+@given(card=st.lists(st.text("ab '\"\\/&=é\n", max_size=300), max_size=70))
+def test_long_json_survives(tmp_path, suffix, card):
+    table = Table({"a": [1]}, meta={"MC_CARD": json.dumps(card), "comments": ["a note"]})
+    mc.write_table(table, tmp_path / f"t.{suffix}", overwrite=True)
+    back = mc.read_table(tmp_path / f"t.{suffix}")
+    assert (json.loads(back.meta["MC_CARD"]), back.meta["comments"]) == (card, ["a note"])
+
+
+def test_a_comment_goes_through_votable_to_fits(tmp_path):
+    (path := tmp_path / "t.csv").write_text("#Table1\nrmag,imag\n19.3,18.4\n")
+    for suffix in (".vot", ".fits"):
+        mc.write_table(mc.read_table(path), path := path.with_suffix(suffix))
+    assert list(fits.getheader(path, 1)["COMMENT"]) == ["Table1"]
+
+
+@pytest.mark.parametrize("suffix", ALL)
+def test_text_is_str(tmp_path, suffix):
+    mc.write_table(Table({"class": [b"RSG", b"BSG"], "n": [1, 2]}), tmp_path / f"t.{suffix}")
+    assert np.isin(mc.read_table(tmp_path / f"t.{suffix}")["class"], ["RSG"]).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("suffix", ["fits", "tbl", "mrt"])
+def test_accents_are_refused_where_other_programs_would_garble_them(tmp_path, suffix):
+    with pytest.raises(mc.TableFileError, match=r"^Column 'name' has .*beyond ASCII.* Write \.vot"):
+        mc.write_table(Table({"name": ["Bé α"]}), tmp_path / f"t.{suffix}")
+
+
+def test_astropys_registry(field, tmp_path):
+    field.write(tmp_path / "t.dat", format="votable.massclass")
+    assert cells(Table.read(tmp_path / "t.dat", format="votable")["gmag"]) == cells(field["gmag"])
+    assert cells(Table.read(tmp_path / "t.dat", format="votable.massclass")["[3.6]"]) == cells(field["[3.6]"])
+
+
+def test_threads_leave_the_warning_filters_alone(field, tmp_path):
+    paths = [tmp_path / f"t.{suffix}" for suffix in ("fits", "vot", "ecsv", "parquet", "csv")]
+    for path in paths:
+        mc.write_table(field[:20], path)
+    before, lengths = list(warnings.filters), []
+    threads = [
+        threading.Thread(target=lambda: lengths.extend(len(mc.read_table(p)) for p in paths * 4)) for _ in range(4)
+    ]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert (warnings.filters, lengths) == (before, [20] * 80)
