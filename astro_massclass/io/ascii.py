@@ -15,6 +15,7 @@ from astropy.table import Column, MaskedColumn, Table
 
 from ..errors import TableFileError
 from .arrow import converting, to_array, to_text
+from .layout import COMMON_UNIT
 from .metadata import apply_note, parse_unit, unit_text
 from .source import Source, as_column, unfit, unique_names
 from .text import column_types, parsed
@@ -35,7 +36,7 @@ class AstropySource(Source[slice]):
             table = _read_latex(text) if format == "latex" else _read_typed(path, format, readme)
         except (ValueError, LookupError, TypeError) as error:
             cause = " ".join(str(error).split())[:300].rstrip(".")
-            raise TableFileError(f"it looks like {format.upper()}, but astropy finds: {cause}") from error
+            raise TableFileError(f"it looks like {format.upper()}, but {cause}") from error
         for key, value in re.findall(r"^(?:% |Note: |\\)((?:mc|MC)_.+?) = '(.*)'$", text, re.MULTILINE):
             apply_note(table, key, value)
             table.meta.get("keywords", {}).pop(key, None)
@@ -71,19 +72,25 @@ def _read_typed(path: Path, format: str, readme: Path | None) -> Table:
 
 
 def _read_latex(text: str) -> Table:
-    # astropy splits rows at escaped ampersands too, so each escape waits as a letter of Unicode's private area.
-    held = {escape: chr(0xF0000 + k) for k, escape in enumerate(_LATEX.values())} | {r"\nodata": "", r"\ldots": ""}
-    text = re.sub(r"\\\\|" + "|".join(map(re.escape, held)), lambda found: held.get(found[0], found[0]), text)
+    """Read a ``tabular`` or ``deluxetable``. astropy's reader trips on escaped signs and on a row of units."""
+    held = {escape: chr(0xF0000 + k) for k, escape in enumerate(_LATEX.values())}  # Unicode's private area
     restored = {0xF0000 + k: sign for k, sign in enumerate(_LATEX)}
-    form = "ascii.aastex" if r"\begin{deluxetable" in text else "ascii.latex"
-    words = Table.read(text.splitlines(), format=form, guess=False, converters={"*": str}, fill_values=[])
-    headings = [_heading(name.translate(restored)) for name in words.colnames]
-    names = unique_names(name for name, _ in headings)
-    cells = [[re.sub(r"^\$([-+]?[\d.]*)\$", r"\1", cell).translate(restored) for cell in c] for c in words.itercols()]
-    batch = pa.record_batch([pa.array(column, pa.string()) for column in cells], names=names)
+    text = re.sub(r"\\\\|" + "|".join(map(re.escape, held)), lambda found: held.get(found[0], found[0]), text)
+    text = re.sub(r"%.*|\\(hline|\w+rule|colhead|mathrm|nodata|ldots)\b", "", text).replace(r"\startdata", r"\\")
+    body = re.search(r"(?:\\tablehead|\\begin\{tabular\}.*?\n)(.*?)\\end(?:data|\{tabular)", text, re.DOTALL)
+    lines = filter(str.strip, re.sub(r"[{}$]", "", body[1] if body else "").split(r"\\"))
+    head, *rows = [[cell.strip().translate(restored) for cell in line.split("&")] for line in lines]
+    units = [cell.strip("()") for cell in rows[0]] if rows else []
+    if any(map(COMMON_UNIT.fullmatch, units)) and not any(re.match(r"[-+.]?\d", unit) for unit in units):
+        head = [f"{name} ({unit})" if unit else name for name, unit in zip(head, units, strict=True)]
+        del rows[0]
+    if any(len(row) != len(head) for row in rows):
+        raise ValueError(f"a row has more or fewer cells than the {len(head)} headings")
+    names = unique_names(_heading(heading)[0] for heading in head)
+    batch = pa.record_batch({name: pa.array([row[k] for row in rows], pa.string()) for k, name in enumerate(names)})
     table = Table({name: as_column(parsed(batch[name], kind)) for name, kind in column_types([batch], names).items()})
-    for column, (_, unit) in zip(table.itercols(), headings, strict=True):
-        column.unit = unit
+    for column, heading in zip(table.itercols(), head, strict=True):
+        column.unit = _heading(heading)[1]
     return table
 
 

@@ -175,7 +175,8 @@ def _printable(value: object) -> object:
     if value is None or (is_number and abs(value) < np.inf):  # type: ignore[arg-type]
         return value
     text = value if isinstance(value, str) else json.dumps(value, default=str)
-    return re.sub(r"[^ -~]", lambda letter: json.dumps(letter[0].replace("\x7f", "?"))[1:-1], text)
+    # astropy takes an apostrophe before a slash for the end of the value.
+    return re.sub(r"[^ -~]|'(?= */)", lambda letter: f"\\u{ord(letter[0]):04x}", text)
 
 
 def _cards(header: Table, base: FitsSource | None, kept: list[int], dropped: list[str]) -> fits.Header:
@@ -217,7 +218,7 @@ def _cards(header: Table, base: FitsSource | None, kept: list[int], dropped: lis
         elif key != ELEMENTS and not LAYOUT_KEY.fullmatch(key.upper()) and not COLUMN_KEY.fullmatch(key.upper()):
             cards[key if re.fullmatch(r"[\w-]{1,8}", key) else f"HIERARCH {key}"] = _printable(value)
     # astropy looks for descriptions only in a YAML header, whose lines it cuts at 70 letters.
-    described = header[[c.name for c in header.itercols() if c.description or c.meta]]
+    described = Table([column[:0] for column in header.itercols() if column.description or column.meta])
     if not described.colnames and not (base and base.yaml):
         return cards
     lines = make_yaml(described, {}, base.yaml if base else {}, dropped).splitlines()

@@ -17,7 +17,7 @@ from .limits import MAX_COLUMNS, MAX_LINE_BYTES
 _SAMPLE_LINES, _HEAD_BYTES = 200, 4 * MAX_LINE_BYTES
 _TABLE_MARK = re.compile(rb"^#Table(\d+\s*|\t.*)$", re.MULTILINE)
 _NUMBER = re.compile(r"'?[+-]?(\d+(:\d+)*[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?'?")
-_COMMON_UNIT = re.compile(r"[\[(]?((ab|vega)? ?mag|mag\(ab\)|deg|mas|[munµ]?jy|nanomaggies)[\])]?", re.IGNORECASE)
+COMMON_UNIT = re.compile(r"[\[(]?((ab|vega)? ?mag|mag\(ab\)|deg|mas|[munµ]?jy|nanomaggies)[\])]?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _layout(file: IO[bytes], start: int, end: int) -> Layout:
     units, last = [""] * width, rule or header
     if below and below[0] != rule and not _numeric(rows[below[0]]):
         stated = ["" if cell == "-" else cell.strip("[]") for cell in rows[below[0]]]
-        if rule or any(map(_COMMON_UNIT.fullmatch, rows[below[0]])) or ("-" in rows[below[0]] and not any(stated)):
+        if rule or any(map(COMMON_UNIT.fullmatch, rows[below[0]])) or ("-" in rows[below[0]] and not any(stated)):
             units, last = stated, max(last, below[0])
     first = next((cells for k, cells in rows.items() if k > last), [])
     quote = "'" if any(re.fullmatch(r"'.*'", cell) for cell in first) and '"' not in "".join(lines[last + 1 :]) else '"'

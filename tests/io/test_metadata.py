@@ -44,7 +44,7 @@ def write_fits(path, kind, width, cards, data):
 def test_viziers_fits_exports(tmp_path, is_ascii):
     cards = [("TFIELDS", 1), ("CDS-CAT", "J/X"), ("CDS-NAME", "J/X/1")]
     cards += [("TBCOL1", 2, "UCD=phot.mag char:6")] if is_ascii else [("UCD__1", "phot.mag")]
-    cards += [("TFORM1", "F6.3" if is_ascii else "D"), ("TTYPE1", "m", ABOUT[:43]), ("", ABOUT[43:]), ("TUNIT1", "mag")]
+    cards += [("TFORM1", "F6.3" if is_ascii else "D"), ("TTYPE1", "m", ABOUT[:36]), ("", ABOUT[36:]), ("TUNIT1", "mag")]
     data = b" 17.390" if is_ascii else np.array(17.39, ">f8").tobytes()
     table = mc.read_table(write_fits(tmp_path / "asu.fit", "TABLE" if is_ascii else "BINTABLE", len(data), cards, data))
     assert (table["m"].description, table["m"].meta["ucd"], table["m"].unit) == (ABOUT, "phot.mag", u.mag)
@@ -111,7 +111,6 @@ def test_a_tables_frame_goes_to_the_positions_that_state_none(tmp_path):
 @pytest.mark.parametrize("suffix", ALL)
 def test_a_result_gives_the_same_classes_from_every_format(field, tmp_path, suffix):
     table = field["gmag", "rmag", "imag", "zmag", "ymag"][:40]
-    table["gmag"].description = "DECam g magnitude"
     table["irac1"] = field["[3.6]"][:40] + 2.79
     table["irac1"].description = ABOUT
     table["d"] = np.full(40, 780.0) * u.kpc

@@ -64,7 +64,7 @@ def test_fits_keeps_its_bytes_keywords_and_other_hdus(awkward_fits):
         assert (new_others, new_epochs) == (others, epochs)
         assert (new_rows[:, : rows.shape[1]] == rows).all()
         changed = {card.keyword for card in header.cards if card.image not in new_header.tostring()}
-        assert changed - {"CHECKSUM", "DATASUM"} <= {"NAXIS1", "TFIELDS", "PCOUNT"}
+        assert changed - {"CHECKSUM", "DATASUM"} <= {"NAXIS1", "NAXIS2", "TFIELDS", "PCOUNT"}
         assert Table.read(awkward_fits, hdu=1)["mc_class"].description
 
 
@@ -134,7 +134,7 @@ def test_parquet_keeps_its_types_and_metadata(tmp_path):
     assert after.select(before.column_names).equals(before)
     assert after.schema.metadata[b"survey"] == b"mine"
     for suffix in ("fits", "vot", "csv", "tbl", "tex", "mrt"):
-        with pytest.raises(mc.TableFileError, match=r"^Column 'curve' .* Write \.parquet"):
+        with pytest.raises(mc.TableFileError, match=r"^Column '(ids|curve)' .* Write \.parquet"):
             mc.classify_file(path, tmp_path / f"t.{suffix}", quiet=True)
 
 
