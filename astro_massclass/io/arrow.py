@@ -95,9 +95,13 @@ def to_values(array: pa.Array) -> np.ndarray:
 
 
 @functools.lru_cache
+def _words(words: tuple[str, ...]) -> pa.Array:
+    return to_array(list(words))
+
+
 def text(value: str) -> pa.Scalar:
     """Return an Arrow string."""
-    return to_array([value])[0]
+    return _words((value,))[0]
 
 
 def content(cells: pa.Array) -> pa.Buffer:
@@ -129,7 +133,7 @@ def nulled(cells: pa.Array, where: pa.Array) -> pa.Array:
 def stripped(cells: pa.Array, blanks: tuple[str, ...] = BLANK_SPELLINGS) -> pa.Array:
     """Strip text cells, and make nulls of the words that stand for a missing number."""
     cells = pc.utf8_trim_whitespace(cells)
-    return nulled(cells, pc.is_in(cells, to_array(list(blanks))))
+    return nulled(cells, pc.is_in(cells, _words(blanks)))
 
 
 def numbers_or_text(cells: pa.Array, *kinds: str) -> pa.Array:

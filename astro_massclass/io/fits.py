@@ -30,9 +30,7 @@ COLUMN_KEY = re.compile(
     r"(T(?:TYPE|FORM|UNIT|NULL|SCAL|ZERO|DISP|DIM|BCOL|COMM|B?UCD|UTYP|XTYP|[LD]M(?:IN|AX)|CTYP|CUNI|CRPX|CRVL|CDLT|RPOS)"
     r"|UCD__|UTYPE|RADE|EQUI)(\d+)"
 )
-LAYOUT_KEY = re.compile(
-    r"XTENSION|SIMPLE|BITPIX|NAXIS\d*|[PG]COUNT|TFIELDS|THEAP|CHECKSUM|DATASUM|LONGSTRN|CONTINUE|END|"
-)
+LAYOUT_KEY = re.compile(r"XTENSION|SIMPLE|BITPIX|NAXIS\d*|[PG]COUNT|TFIELDS|THEAP|CHECKSUM|DATASUM|END")
 #: astropy keeps its YAML header in comments, between these two.
 YAML_START, YAML_END = "--BEGIN-ASTROPY-SERIALIZED-COLUMNS--", "--END-ASTROPY-SERIALIZED-COLUMNS--"
 
@@ -86,7 +84,7 @@ class FitsSource(Source[Rows]):
     def _describe(self) -> None:
         cards, meta = self.cards, self.header.meta
         for key in dict.fromkeys(cards):
-            if not LAYOUT_KEY.fullmatch(key) and not COLUMN_KEY.fullmatch(key):
+            if key not in ("", "CONTINUE") and not LAYOUT_KEY.fullmatch(key) and not COLUMN_KEY.fullmatch(key):
                 values = [cards[key, k] for k in range(cards.count(key))]
                 is_list = len(values) > 1 or key in ("COMMENT", "HISTORY")
                 meta["comments" if key == "COMMENT" else key] = values if is_list else values[0]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import numpy as np
@@ -88,18 +88,20 @@ def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Ta
     if len(kept) + len(header.colnames) > _MAX_COLUMNS:
         raise TableFileError(f"FITS holds at most {_MAX_COLUMNS} columns. Write .parquet or .vot.")
     with quiet():
-        cards = _cards(header, base, [k for k, _, _ in kept], dropped)
+        cards = "".join(card.image for card in _cards(header, base, [k for k, _, _ in kept], dropped))
         _write_leading_hdus(file, header, base)
     fields, start, rows, written = [_Field(column) for column in header.itercols()], file.tell(), 0, []
+    heap = base.cards.get("PCOUNT", 0) if base else 0
 
     def finished_header() -> bytes:
-        with quiet():
-            for k, field in enumerate(fields, len(kept) + 1):
-                cards.update({f"{key}{k}": value for key, value in field.cards().items() if value is not None})
-            cards.update(NAXIS1=record.itemsize, NAXIS2=rows, TFIELDS=len(kept) + len(fields))
-            if base and "THEAP" in cards:
-                cards["THEAP"] = base.cards["THEAP"] + rows * (record.itemsize - base.cards["NAXIS1"])
-            return bytes(cards.tostring().encode())
+        layout = {"XTENSION": "BINTABLE", "BITPIX": 8, "NAXIS": 2, "NAXIS1": record.itemsize, "NAXIS2": rows}
+        layout |= {"PCOUNT": heap, "GCOUNT": 1, "TFIELDS": len(kept) + len(fields)}
+        if base and "THEAP" in base.cards:
+            layout["THEAP"] = base.cards["THEAP"] + rows * (record.itemsize - base.cards["NAXIS1"])
+        for k, field in enumerate(fields, len(kept) + 1):
+            layout |= {f"{key}{k}": value for key, value in field.cards().items() if value is not None}
+        text = "".join(fits.Card(*item).image for item in layout.items()) + cards + "END"
+        return text.encode() + b" " * (-len(text) % _BLOCK)
 
     for part, table in chunks:
         columns = [part[1][:, span].view(f"V{span.stop - span.start}")[:, 0] for span in spans]
@@ -131,7 +133,7 @@ def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Ta
     file.write(text)
     file.seek(end)
     if base:  # the heap, in which arrays of varying length are kept
-        _copy(base, file, base.place["datLoc"] + rows * base.cards["NAXIS1"], cards["PCOUNT"])
+        _copy(base, file, base.place["datLoc"] + rows * base.cards["NAXIS1"], heap)
     file.write(bytes(-file.tell() % _BLOCK))
     if base:
         _copy(base, file, base.place["datLoc"] + base.place["datSpan"], base.file.stat().st_size)
@@ -179,50 +181,58 @@ def _printable(value: object) -> object:
     return re.sub(r"[^ -~]|'(?= */)", lambda letter: f"\\u{ord(letter[0]):04x}", text)
 
 
-def _cards(header: Table, base: FitsSource | None, kept: list[int], dropped: list[str]) -> fits.Header:
-    """Return the header of the input, if any, with its columns `kept` and those of `header`, but for their types."""
-    cards, in_yaml = fits.BinTableHDU().header, False
-    numbers = {old: new for new, old in enumerate(kept, 1)}
-    for card in base.cards.copy().cards if base else ():
-        in_yaml |= card.value == YAML_START
-        if column_key := COLUMN_KEY.fullmatch(card.keyword):
-            if (number := numbers.get(int(column_key[2]))) is None:
-                continue
-            if number != int(column_key[2]):
-                card = fits.Card(f"{column_key[1]}{number}", card.value, card.comment)
-        if card.keyword in ("PCOUNT", "THEAP"):
-            cards[card.keyword] = card.value
-        elif not in_yaml and (card.keyword in ("", "CONTINUE", "LONGSTRN") or not LAYOUT_KEY.fullmatch(card.keyword)):
-            cards.append(card, useblanks=False, end=True)
-        in_yaml &= card.value != YAML_END
+def _cards(header: Table, base: FitsSource | None, kept: list[int], dropped: list[str]) -> Iterator[fits.Card]:
+    """Yield all but the layout's cards: those of the input, if any, with its columns `kept`, and those of `header`."""
+    keywords, numbers = _keywords(header), {old: new for new, old in enumerate(kept, 1)}
+    in_yaml = False
+    for card in base.cards.cards if base else ():
+        in_yaml |= card.keyword == "COMMENT" and card.value == YAML_START
+        if key := COLUMN_KEY.fullmatch(card.keyword):
+            if number := numbers.get(int(key[2])):
+                yield card if number == int(key[2]) else fits.Card(f"{key[1]}{number}", card.value, card.comment)
+        elif card.keyword in ("COMMENT", "HISTORY"):
+            yield from [] if in_yaml else [card]
+        elif card.keyword not in keywords and not LAYOUT_KEY.fullmatch(card.keyword):
+            yield card
+        in_yaml = in_yaml and card.value != YAML_END
 
-    frames = set()
     for k, column in enumerate(header.itercols(), len(kept) + 1):
         if not re.fullmatch(r"[ -~]{1,68}", column.name):
             raise unfit(column.name, "a long name or one beyond ASCII", "FITS", ".vot or .parquet")
         about = {"TTYPE": column.name, "TUNIT": column.unit and unit_text(column.unit, "fits")}
         about |= {"TCOMM": column.description, "TUCD": column.meta.get("ucd"), "TUTYP": column.meta.get("utype")}
-        if column.meta.get("frame", "galactic") != "galactic":
-            about |= {"RADE": column.meta["frame"].upper(), "EQUI": float(column.meta.get("equinox", "J0")[1:])}
-            frames.add((about["RADE"], about["EQUI"]))
-        cards.extend([(f"{key}{k}", _printable(value)) for key, value in about.items() if value], strip=False, end=True)
+        about |= dict(zip(("RADE", "EQUI"), _frame(column), strict=False))
+        yield from (fits.Card(f"{key}{k}", _printable(value)) for key, value in about.items() if value)
+    for name, value in keywords.items():
+        if name in ("COMMENT", "HISTORY"):
+            yield from (fits.Card(name, _printable(str(line))) for line in np.atleast_1d(value))
+        elif not LAYOUT_KEY.fullmatch(name) and not COLUMN_KEY.fullmatch(name):
+            yield fits.Card(name, _printable(value))
 
-    meta = {e.get("name", ""): e.get("value", "") for e in header.meta.get(ELEMENTS, []) if e["tag"] == "PARAM"}
-    if len(frames) == 1 and not unframed_positions(header):
-        meta |= {key: value for key, value in zip(("RADESYS", "EQUINOX"), frames.pop(), strict=True) if value}
-    for key, value in (dict(header.meta) | meta).items():
-        key = {"comments": "COMMENT", "name": "EXTNAME"}.get(key, re.sub(r"[^ -<>-~]", "-", str(key))[:50].strip())
-        if key.upper() in ("COMMENT", "HISTORY"):
-            for line in value if isinstance(value, list) else [value]:
-                cards.append((key.upper(), _printable(str(line))), end=True)
-        elif key != ELEMENTS and not LAYOUT_KEY.fullmatch(key.upper()) and not COLUMN_KEY.fullmatch(key.upper()):
-            cards[key if re.fullmatch(r"[\w-]{1,8}", key) else f"HIERARCH {key}"] = _printable(value)
     # astropy looks for descriptions only in a YAML header, whose lines it cuts at 70 letters.
     described = Table([column[:0] for column in header.itercols() if column.description or column.meta])
-    if not described.colnames and not (base and base.yaml):
-        return cards
-    lines = make_yaml(described, {}, base.yaml if base else {}, dropped).splitlines()
-    pieces = [line[k : k + 70] + "\\" * (k + 70 < len(line)) for line in lines for k in range(0, len(line) or 1, 70)]
-    for line in [YAML_START, *pieces, YAML_END]:
-        cards.append(("COMMENT", line), end=True)
-    return cards
+    if described.colnames or (base and base.yaml):
+        lines = make_yaml(described, {}, base.yaml if base else {}, dropped).splitlines()
+        cut = [line[k : k + 70] + "\\" * (k + 70 < len(line)) for line in lines for k in range(0, len(line) or 1, 70)]
+        yield from (fits.Card("COMMENT", line) for line in [YAML_START, *cut, YAML_END])
+
+
+def _frame(column: Column) -> tuple[str, float] | tuple[()]:
+    """Return a column's RADESYS and EQUINOX, if it has an equatorial frame. ICRS has the equinox 0."""
+    frame = column.meta.get("frame", "galactic")
+    return () if frame == "galactic" else (frame.upper(), float(column.meta.get("equinox", "J0")[1:]))
+
+
+def _keywords(header: Table) -> dict[str, object]:
+    """Return a table's metadata under names that FITS allows."""
+    meta = {e.get("name", ""): e.get("value", "") for e in header.meta.get(ELEMENTS, []) if e["tag"] == "PARAM"}
+    meta |= {key: value for key, value in header.meta.items() if key != ELEMENTS}
+    frames = set(map(_frame, header.itercols())) - {()}
+    if len(frames) == 1 and not unframed_positions(header):
+        meta |= {key: value for key, value in zip(("RADESYS", "EQUINOX"), frames.pop(), strict=True) if value}
+    keywords: dict[str, object] = {}
+    for key, value in meta.items():
+        name = {"comments": "COMMENT", "name": "EXTNAME"}.get(key) or re.sub(r"[^ -<>-~]", "-", str(key))[:50].strip()
+        if name:
+            keywords.setdefault(name.upper() if re.fullmatch(r"[\w-]{1,8}", name) else f"HIERARCH {name}", value)
+    return keywords

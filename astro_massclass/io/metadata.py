@@ -8,7 +8,6 @@ from contextlib import suppress
 
 import yaml
 from astropy import units as u
-from astropy.io.misc.yaml import AstropyDumper
 from astropy.table import Column, Table, meta, represent_mixins_as_columns
 
 #: A column's ``meta["frame"]``, and its name in VOTable's COOSYS. FK4 and FK5 also have ``meta["equinox"]``.
@@ -92,24 +91,26 @@ def apply_yaml(table: Table, lines: Sequence[str]) -> dict:
     return header
 
 
-class _Dumper(AstropyDumper):
-    """Also writes ordered dictionaries, and anything unknown as its text."""
-
-
-_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
-_Dumper.add_representer(None, lambda dumper, value: dumper.represent_str(str(value)))
-
-
 def make_yaml(table: Table, table_meta: Mapping[str, object], earlier: dict, dropped: Sequence[str]) -> str:
     """Return astropy's YAML header for the columns of an `earlier` one, less those `dropped`, and those of `table`."""
     columns = [about for about in earlier.get("datatype", []) if about["name"] not in dropped]
     for name, column in table.columns.items():
         kind = "string" if column.dtype.kind in "SUO" else column.dtype.name
-        about = {"unit": str(column.unit or ""), "description": column.description, "meta": column.meta}
+        about = {"unit": str(column.unit or ""), "description": column.description, "meta": dict(column.meta)}
         columns.append({"name": name, "datatype": kind} | {key: value for key, value in about.items() if value})
     merged = {**earlier.get("meta", {}), **table_meta}
     merged[SERIALIZED] = {name: about for name, about in merged.get(SERIALIZED, {}).items() if name not in dropped}
-    return str(yaml.dump({"datatype": columns, "meta": merged}, Dumper=_Dumper, sort_keys=False))
+    header = {"datatype": columns, "meta": merged}
+    with suppress(yaml.YAMLError):
+        return str(yaml.safe_dump(header, sort_keys=False, default_flow_style=None))
+    from astropy.io.misc.yaml import AstropyDumper  # only now, since it imports all of astropy.coordinates
+
+    class Dumper(AstropyDumper):
+        """Also writes ordered dictionaries, and anything unknown as its text."""
+
+    Dumper.add_multi_representer(dict, Dumper.represent_dict)
+    Dumper.add_representer(None, lambda dumper, value: dumper.represent_str(str(value)))
+    return str(yaml.dump(header, Dumper=Dumper, sort_keys=False))
 
 
 def apply_note(table: Table, key: str, value: str) -> bool:

@@ -82,9 +82,8 @@ def write_parquet(
                 if pa.types.is_string(array.type):
                     widths[name] = max(widths.get(name, 1), pc.max(pc.binary_length(array)).as_py() or 0)
             if writer is None:
-                # Measured values seldom repeat, and searching them for repeats takes most of the time.
-                repeating = [field.name for field in fields if not pa.types.is_floating(field.type)]
-                writer = pq.ParquetWriter(file, pa.schema(fields), use_dictionary=repeating, store_schema=False)
+                # With a small dictionary, the search for repeats soon gives up on columns that have none.
+                writer = pq.ParquetWriter(file, pa.schema(fields), dictionary_pagesize_limit=2**17, store_schema=False)
                 stack.enter_context(writer)
             writer.write_table(pa.table(arrays, schema=writer.schema))
         notes = dict(base.notes) if base else {}

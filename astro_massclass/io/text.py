@@ -59,15 +59,19 @@ def column_types(batches: Iterable[pa.RecordBatch], names: list[str]) -> dict[st
     for batch in batches:
         for name in names:
             if possible[name] and len(cells := stripped(batch[name]).drop_null()):
-                possible[name] = [kind for kind in possible[name] if _fit(cells[:1], kind) and _fit(cells, kind)]
+                # One match of all the cells, end to end, is several times quicker than one for each.
+                row = pc.binary_join(
+                    pa.LargeListArray.from_arrays(to_array(np.array([0, len(cells)])), cells), text("\x01")
+                )
+                possible[name] = [kind for kind in possible[name] if kind in _TYPES and _fits(row, _TYPES[kind])]
     kinds = {name: next(iter(possible[name]), "text") for name in names}
     if "float64" in kinds.values():  # beside decimal points, "1,10" is a list
         return {name: "text" if kind == "decimal comma" else kind for name, kind in kinds.items()}
     return kinds
 
 
-def _fit(cells: pa.Array, kind: str) -> bool:
-    return kind in _TYPES and not pc.match_substring_regex(cells, f"^(?:{_TYPES[kind]})$").false_count
+def _fits(row: pa.Array, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(row, f"^(?:{pattern})(?:\x01(?:{pattern}))*$").true_count)
 
 
 def parsed(cells: pa.Array, kind: str) -> np.ndarray:
@@ -89,8 +93,8 @@ class TextSource(Source[pa.RecordBatch]):
         self.file, self.layout, self.name, self.rows = path, layout, layout.name, layout.rows
         self.names, self.has_notes = unique_names(layout.names), bool(layout.comments or any(layout.units))
         self.commented_rows = 0
-        first = next(self.parts(100))
-        self.first_types = column_types([first], self.names)
+        first = next(self.parts(BLOCK_ROWS))
+        self.first_types, self.is_short = column_types([first], self.names), len(first) < BLOCK_ROWS
         # A separator at the end of each line makes a column that has neither a name nor cells.
         self.filled = [
             name
@@ -115,7 +119,7 @@ class TextSource(Source[pa.RecordBatch]):
     @functools.cached_property
     def types(self) -> dict[str, str]:
         """The type of each column."""
-        return column_types(self.parts(), self.names)
+        return self.first_types if self.is_short else column_types(self.parts(), self.names)
 
     def values(self, part: pa.RecordBatch, name: str) -> np.ndarray:
         """Parse one column."""

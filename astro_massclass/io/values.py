@@ -68,7 +68,9 @@ def texts(column: Any) -> np.ndarray:
         values = np.char.decode(values, "utf-8", "replace")
     elif values.dtype.kind == "O":
         values = np.array([v.decode() if isinstance(v, bytes) else "" if v is None else str(v) for v in values])
-    return np.where(mask, "", np.char.strip(values.astype(str)))
+    stripped = np.asarray(np.strings.strip(values.astype(str, copy=False)))
+    stripped[mask] = ""
+    return stripped
 
 
 def numbers(column: Any, name: str) -> Floats:

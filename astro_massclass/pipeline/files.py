@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TypeVar
 
@@ -96,7 +96,7 @@ def classify_file(
             with (
                 closing(_ahead(source.read(decoded, quick=not encoded and not on_chunk))) as parts,
                 closing(_ahead((part, rows, classifier.results(rows)) for part, rows in parts)) as classified,
-                progress_bar("Rows", source.rows, not quiet and source.rows > BLOCK_ROWS) as bar,
+                progress_bar("Rows", source.rows) if source.rows > BLOCK_ROWS and not quiet else nullcontext() as bar,
             ):
                 for part, rows, results in classified:
                     _check_nothing_is_lost(source, target, format)
@@ -105,7 +105,8 @@ def classify_file(
                     if on_results:
                         on_results(results)
                     yield part, _joined(rows, encoded, results, None if format in _KEEP_METADATA and base else header)
-                    bar.update(len(results))
+                    if bar is not None:
+                        bar.update(len(results))
 
         def notes(written: Table) -> dict[str, str]:
             copied = [name for name in kept if name not in encoded]

@@ -63,8 +63,8 @@ def test_fits_keeps_its_bytes_keywords_and_other_hdus(awkward_fits):
         new_others, new_rows, new_header, new_epochs = stored()
         assert (new_others, new_epochs) == (others, epochs)
         assert (new_rows[:, : rows.shape[1]] == rows).all()
-        changed = {card.keyword for card in header.cards if card.image not in new_header.tostring()}
-        assert changed - {"CHECKSUM", "DATASUM"} <= {"NAXIS1", "NAXIS2", "TFIELDS", "PCOUNT"}
+        own = [card.image for card in header.cards[8:] if card.keyword not in ("CHECKSUM", "DATASUM")]
+        assert all(image in new_header.tostring() for image in own)
         assert Table.read(awkward_fits, hdu=1)["mc_class"].description
 
 
