@@ -153,10 +153,10 @@ def joined(cells: list[pa.Array], start: str, between: str, end: str) -> pa.Buff
 
 
 @contextmanager
-def converting(name: str, format: str) -> Iterator[None]:
+def converting(column: Column, format: str) -> Iterator[None]:
     """Refuse, in one line, a column whose type can't be converted for a format."""
     try:
         yield
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, OverflowError) as error:
-        instead = ".ecsv or .fits" if format == "Parquet" else ".parquet, or .fits for complex numbers"
-        raise unfit(name, "nested, mixed or unusual values", format, instead) from error
+        instead = ".fits" if column.dtype.kind == "c" else ".ecsv" if format == "Parquet" else ".parquet"
+        raise unfit(column.name, "nested, mixed or unusual values", format, instead) from error

@@ -31,7 +31,7 @@ class AstropySource(Source[slice]):
     """A table that astropy has read."""
 
     def __init__(self, path: Path, format: str, readme: Path | None = None) -> None:
-        text = path.read_text("utf-8-sig")
+        text = "" if format == "ecsv" else path.read_text("utf-8-sig")
         try:
             table = _read_latex(text) if format == "latex" else _read_typed(path, format, readme)
         except (ValueError, LookupError, TypeError) as error:
@@ -103,7 +103,7 @@ def _heading(text: str) -> tuple[str, u.UnitBase | None]:
 
 def _printed(column: Column, format: str) -> list[str]:
     """Return a column's cells as text, rounded only if it has a `format`."""
-    with converting(column.name, format):
+    with converting(column, format):
         cells = [cell or "" for cell in to_text(to_array(column)).to_pylist()]
     if column.dtype.kind == "f" and column.ndim == 1 and column.format:
         return [cell and shown.strip() for cell, shown in zip(cells, column.iter_str_vals(), strict=True)]

@@ -62,6 +62,8 @@ class FitsSource(Source[Rows]):
 
     def __init__(self, path: Path, hdus: fits.HDUList, hdu: fits.BinTableHDU | fits.TableHDU) -> None:
         self.file, self.index, self.place, self.cards = path, hdus.index(hdu), hdu.fileinfo(), hdu.header.copy()
+        for card in self.cards.cards:  # a value that breaks the standard, such as NAN, becomes text
+            card.verify("silentfix+ignore")
         self.name, self.rows, self.is_ascii = hdu.name, hdu.header["NAXIS2"], isinstance(hdu, fits.TableHDU)
         if self.place["datLoc"] + hdu.size > path.stat().st_size:
             raise TableFileError("it is cut short. Copy or download it again")

@@ -42,7 +42,7 @@ class _Field:
         """Return a chunk's values as they are stored, and widen the type if they need it."""
         values, mask = plain(column)
         if values.dtype.kind not in "SU" and values.dtype.str[1:] not in _CODES | _WIDER:
-            with converting(self.name, "FITS"):
+            with converting(column, "FITS"):
                 values, mask = plain(to_values(to_text(to_array(column.ravel()))).reshape(column.shape))
             values = values.astype(str)
         if values.dtype.kind in "SU":

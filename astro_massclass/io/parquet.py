@@ -75,7 +75,7 @@ def write_parquet(
         for part, table in chunks:
             arrays = [part.column(k) for k in kept]
             for place, name in enumerate(header.colnames, len(kept)):
-                with converting(name, "Parquet"):
+                with converting(table[name], "Parquet"):
                     array = to_array(table[name])
                     fields += [] if writer else [pa.field(name, array.type)]
                     arrays.append(array.cast(fields[place].type))

@@ -45,6 +45,7 @@ _ID = re.compile(
 _VIZIER_COLUMN = re.compile(r"Column\t([^\t]+)\t\((.).*?\)\t?(.*?)\s*(?:\[ucd=([^]]*)\].*)?")
 # Text that a spreadsheet would run as a formula is written behind an apostrophe, which reading removes.
 _FORMULA = r"(?:[=@\t\r]|[+-]\s*[A-Za-z(]|[+-].*[(|!])"
+_GUARDED = f"^'('*{_FORMULA})"
 
 
 def read_text(path: Path) -> list[TextSource]:
@@ -77,7 +78,7 @@ def _fits(row: pa.Array, pattern: str) -> bool:
 def parsed(cells: pa.Array, kind: str) -> np.ndarray:
     """Convert cells to a type that `column_types` found."""
     if kind == "text":
-        return to_values(pc.replace_substring_regex(stripped(cells, ("",)), f"^'('*{_FORMULA})", r"\1"))
+        return to_values(pc.replace_substring_regex(stripped(cells, ("",)), _GUARDED, r"\1"))
     if kind == "decimal comma":
         cells = pc.replace_substring(cells, ",", ".")
     values = to_values(numbers_or_text(cells, kind if kind in ("int64", "bool") else "float64"))
@@ -91,8 +92,9 @@ class TextSource(Source[pa.RecordBatch]):
 
     def __init__(self, path: Path, layout: Layout) -> None:
         self.file, self.layout, self.name, self.rows = path, layout, layout.name, layout.rows
-        self.names, self.has_notes = unique_names(layout.names), bool(layout.comments or any(layout.units))
-        self.commented_rows = 0
+        self.headings = [re.sub(_GUARDED, r"\1", name) for name in layout.names]
+        self.names, self.has_notes = unique_names(self.headings), bool(layout.comments or any(layout.units))
+        self.has_warned = False
         first = next(self.parts(BLOCK_ROWS))
         self.first_types, self.is_short = column_types([first], self.names), len(first) < BLOCK_ROWS
         # A separator at the end of each line makes a column that has neither a name nor cells.
@@ -159,10 +161,9 @@ class TextSource(Source[pa.RecordBatch]):
             return batch
         cells = [cell or "" for cell in batch.column(0).to_pylist()]
         keep = [not re.match(r"\s*#(?!N/A)", cell) or cell.partition('"')[0] in self._quoted_hashes for cell in cells]
-        if not all(keep) and not self.commented_rows:
+        if not all(keep) and not self.has_warned:
             log.warning(f"Rows that begin with #, such as {cells[keep.index(False)][:40]!r}, are left out as comments.")
-        self.commented_rows += keep.count(False)
-        self.has_notes |= not all(keep)
+            self.has_notes = self.has_warned = True
         return batch.filter(to_array(np.array(keep)))
 
     @functools.cached_property
@@ -239,17 +240,18 @@ def write_text(
     if base and base.copied:
         stale = [*base.dropped, *(f"mc_unit_{name}" for name in base.dropped), *notes, "mc_bands"]
         kept = {
-            n: typed
-            for n, typed in zip(base.names, base.layout.names, strict=True)
-            if n in base.filled and n not in stale
+            n: typed for n, typed in zip(base.names, base.headings, strict=True) if n in base.filled and n not in stale
         }
     names = _quoted(to_array([*kept.values(), *header.colnames, *notes]), delimiter)
     file.write(f"{delimiter.join(names.to_pylist())}\n".encode())
     end = "".join(delimiter + _quoted(to_array([note]), delimiter)[0].as_py() for note in notes.values()) + "\n"
     for part, table in chunks:
-        cells = [_quoted(part[name], delimiter, as_typed=True) for name in kept]
+        cells = [part[name] for name in kept]
+        if base and base.layout.delimiter != delimiter:  # the spaces that lined its columns up are no part of a cell
+            cells = [pc.utf8_trim_whitespace(column) for column in cells]
+        cells = [_quoted(column, delimiter, as_typed=True) for column in cells]
         for name in header.colnames:
-            with converting(name, "CSV"):
+            with converting(table[name], "CSV"):
                 printed = to_text(array := to_array(table[name]))
             if pa.types.is_boolean(array.type):
                 printed = pc.ascii_capitalize(printed)

@@ -61,7 +61,7 @@ def open_votables(document: bytes) -> list[VOTableSource]:
         if (info.get("name"), info.get("value")) == ("QUERY_STATUS", "ERROR"):
             raise ErrorDocument(" ".join((info.text or "").split())[:300])
     tables = list(parsed.root.iter("TABLE"))
-    return [VOTableSource(parsed, table, k) for k, table in enumerate(tables) if parsed.fields(table)]
+    return [VOTableSource(parsed, table, k) for k, table in enumerate(tables) if table.findall("FIELD")]
 
 
 class _Document:
@@ -93,11 +93,9 @@ class _Document:
         except expat.ExpatError as error:
             raise TableFileError(f"it is a web page, or XML that is damaged or cut short ({error})") from None
         self.root: Element = builder.close()
-
-    def fields(self, table: Element) -> list[Element]:
-        """Return a table's fields, which may be those of a table that it refers to."""
-        models = [other for other in self.root.iter("TABLE") if other.get("ID", "") == table.get("ref")]
-        return [*models, table][0].findall("FIELD")
+        models = {table.get("ID"): table for table in self.root.iter("TABLE")}
+        for table in self.root.findall(".//TABLE[@ref]"):  # it has the fields of the table that it refers to
+            table[:0] = models[table.attrib.pop("ref")].findall("FIELD")
 
     @functools.cached_property
     def by_astropy(self) -> list[np.ndarray]:
@@ -117,7 +115,7 @@ class VOTableSource(Source[slice]):
 
     def __init__(self, document: _Document, element: Element, index: int) -> None:
         self.document, self.element, self.index, self.name = document, element, index, element.get("name", "")
-        fields = document.fields(element)
+        fields = element.findall("FIELD")
         self.fields = dict(zip(unique_names(f.get("name") or f.get("ID", "") for f in fields), fields, strict=True))
         self.is_binary = element.find("DATA/*/STREAM") is not None
         block = element.findtext("DATA/TABLEDATA", "").strip()

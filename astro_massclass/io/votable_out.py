@@ -17,7 +17,7 @@ from astropy.table import Column, Table
 from .arrow import converting, joined, to_array, to_text
 from .limits import BLOCK_ROWS
 from .metadata import ELEMENTS, FRAMES, unit_text
-from .source import quiet, unfit
+from .source import as_column, quiet, unfit
 from .votable import NUMBERS, VOTableSource
 
 _DATATYPES = {kind: datatype for datatype, kind in NUMBERS.items()}
@@ -44,30 +44,31 @@ def write_votable(
                 for start in range(0, len(table), BLOCK_ROWS):
                     rows = slice(start, start + BLOCK_ROWS)
                     cells = [_copied(base, rows, name) for name in kept if base]
-                    cells += [_cells(table[name][rows], name) for name in header.colnames]
+                    cells += [_cells(table[name][rows]) for name in header.colnames]
                     file.write(joined(cells, "\n<TR><TD>", "</TD><TD>", "</TD></TR>"))
 
 
 def _copied(base: VOTableSource, rows: slice, name: str) -> pa.Array:
     if not base.is_binary:
         return base.cells(rows, name)
-    values = base.values(rows, name)
-    return _cells(values.astype(np.uint8) if base.fields[name].get("datatype") == "bit" else values, name)
+    column = as_column(base.values(rows, name))
+    column.name = name
+    return _cells(column.astype(np.uint8) if base.fields[name].get("datatype") == "bit" else column)
 
 
-def _cells(column: Column | np.ndarray, name: str) -> pa.Array:
-    with converting(name, "VOTable"):
+def _cells(column: Column) -> pa.Array:
+    with converting(column, "VOTable"):
         cells = to_text(array := to_array(column))
     kind = _type(array.type)
     if kind["datatype"] in ("float", "double"):
         return pc.replace_substring(pc.replace_substring(cells, "-inf", "-Inf"), "inf", "+Inf")
     if kind["datatype"] == "unicodeChar":
         if pc.match_substring_regex(cells, _NOT_XML).true_count:
-            raise unfit(name, "control characters", "VOTable")
+            raise unfit(column.name, "control characters", "VOTable")
         for sign, escaped in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\r", "&#13;")):
             cells = pc.replace_substring(cells, sign, escaped)
     elif "arraysize" in kind and pc.match_substring(cells, "NaN").true_count:
-        raise unfit(name, "blanks within arrays of integers", "VOTable")
+        raise unfit(column.name, "blanks within arrays of integers", "VOTable")
     return pc.ascii_upper(pc.utf8_slice_codeunits(cells, 0, 1)) if pa.types.is_boolean(array.type) else cells
 
 
@@ -111,7 +112,7 @@ def _element(tag: str, attributes: dict[str, str], description: object = None) -
 
 
 def _field(column: Column, root: Element) -> Element:
-    with converting(column.name, "VOTable"):
+    with converting(column, "VOTable"):
         about = {"name": column.name, **_type(to_array(column).type)}
     about |= {key: str(column.meta[key]) for key in ("ucd", "utype", "xtype") if column.meta.get(key)}
     if column.unit is not None:

@@ -17,6 +17,7 @@ from astropy.table import Table
 
 from ..errors import TableFileError, listed
 from ..hints import PathLike
+from .limits import BLOCK_ROWS, chunk_rows
 from .metadata import flattened
 from .read import stacked
 from .source import Part, Source, quiet
@@ -107,6 +108,13 @@ def _synced(chunks: Iterable[tuple[Part, Table]], file: IO[bytes]) -> Iterator[t
             os.fsync(file.fileno())
 
 
+def _pieces(table: Table, format: str) -> Iterator[Table]:
+    """Cut a long table, to hold less in memory. FITS pads long texts, which are Python objects, to the longest."""
+    is_padded = format == "fits" and any(column.dtype == object for column in table.itercols())
+    step = BLOCK_ROWS if is_padded else chunk_rows(len(table.colnames))
+    return iter([table]) if len(table) <= step else (table[k : k + step] for k in range(0, len(table), step))
+
+
 def write_stream(
     chunks: Iterable[tuple],
     file: IO[bytes],
@@ -117,6 +125,8 @@ def write_stream(
 ) -> None:
     """Write chunks to an open file."""
     chunks = iter(chunks) if format == "ecsv" else ((part, flattened(table)) for part, table in chunks)
+    if format in ("fits", "parquet", "text") and base is None:
+        chunks = ((None, piece) for _, table in chunks for piece in _pieces(table, format))
     first = next(chunks, None)
     if first is None or not first[1].colnames:
         raise TableFileError("The table has no columns, so there is nothing to write.")
