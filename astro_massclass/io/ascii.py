@@ -19,7 +19,7 @@ from .layout import COMMON_UNIT
 from .metadata import apply_note, parse_unit, unit_text
 from .source import Source, as_column, unfit, unique_names
 from .text import column_types, parsed
-from .values import BLANK_SPELLINGS
+from .values import BLANK_SPELLINGS, texts
 
 _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"[": "{[}", "*": "{*}", "\\": r"\textbackslash{}"}
 _LATEX |= {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}", ">": r"\textgreater{}"}
@@ -41,11 +41,8 @@ class AstropySource(Source[slice]):
             apply_note(table, key, value)
             table.meta.get("keywords", {}).pop(key, None)
         for name in table.colnames if format != "ecsv" else ():  # these formats have no booleans, but words
-            if table[name].dtype.kind == "U" and set(table[name].tolist()) - {None} in (
-                {"True"},
-                {"False"},
-                {"True", "False"},
-            ):
+            words = set(texts(table[name])) - {""} if table[name].dtype.kind == "U" else set()
+            if words and words <= {"True", "False"}:
                 table.replace_column(name, as_column(np.ma.array(table[name].data) == "True", table[name]))
         self.table, self.header, self.name, self.rows = table, table[:0], str(table.meta.get("name", "")), len(table)
         self.format, self.has_notes = format, format in ("latex", "mrt")
@@ -66,8 +63,8 @@ def _read_typed(path: Path, format: str, readme: Path | None) -> Table:
     with suppress(ValueError):
         return Table.read(path, **options)
     table = Table.read(path, fill_values=[(word, "0") for word in BLANK_SPELLINGS], **options)
-    if texts := [name for name in table.colnames if getattr(table[name], "dtype", np.dtype(float)).kind == "U"]:
-        table.update(Table.read(path, include_names=texts, **options))  # there, "NA" may be a name
+    if names := [name for name in table.colnames if getattr(table[name], "dtype", np.dtype(float)).kind == "U"]:
+        table.update(Table.read(path, include_names=names, **options))  # there, "NA" may be a name
     return table
 
 

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.compute as pc
@@ -22,6 +24,9 @@ from .arrow import nulled, numbers_or_text, stripped, to_array, to_str, to_value
 from .limits import chunk_rows
 from .metadata import SERIALIZED, apply_yaml, parse_unit, set_frame, unframed_positions
 from .source import Source, as_column, quiet, unique_names
+
+if TYPE_CHECKING:
+    from .votable import VOTableSource
 
 DTYPES = {"L": "S1", "A": "S1", "B": "u1", "I": ">i2", "J": ">i4", "K": ">i8", "E": ">f4", "D": ">f8"}
 DTYPES |= {"C": ">c8", "M": ">c16", "P": "V8", "Q": "V16", "X": "V1"}
@@ -47,7 +52,7 @@ def read_fits(path: Path) -> list[FitsSource]:
             from .votable import open_votables
 
             for source, described in zip(sources, open_votables(hdus[0].data.tobytes()), strict=False):
-                if described.header.colnames == source.names:
+                if len(described.fields) == len(source.header.colnames):
                     described.describe(source.header)
                     source.plus = described
     return sources
@@ -58,7 +63,7 @@ class FitsSource(Source[Rows]):
 
     format = "fits"
     #: The VOTable that describes this table in a FITS-plus file.
-    plus: Source | None = None
+    plus: VOTableSource | None = None
 
     def __init__(self, path: Path, hdus: fits.HDUList, hdu: fits.BinTableHDU | fits.TableHDU) -> None:
         self.file, self.index, self.place, self.cards = path, hdus.index(hdu), hdu.fileinfo(), hdu.header.copy()
@@ -68,57 +73,16 @@ class FitsSource(Source[Rows]):
         if self.place["datLoc"] + hdu.size > path.stat().st_size:
             raise TableFileError("it is cut short. Copy or download it again")
         self.names = unique_names(str(self.cards.get(f"TTYPE{k + 1}", "")) for k in range(self.cards["TFIELDS"]))
-        #: For each column: its number, the letter of its type, and its bytes in a row.
-        self.fields: dict[str, tuple[int, str, slice]] = {}
-        start = 0
-        for k, name in enumerate(self.names, 1):
-            repeat, code, size = re.findall(r"(\d*)([A-Z])(\d*)", self.cards[f"TFORM{k}"].upper())[0]
-            if self.is_ascii:
-                start, width = self.cards[f"TBCOL{k}"] - 1, int(size)
-            else:
-                width = -(-int(repeat or 1) * np.dtype(DTYPES[code]).itemsize // (8 if code == "X" else 1))
-            self.fields[name] = k, code, slice(start, start := start + width)
-        self.has_mixins, nothing = False, (slice(0), np.empty((0, self.cards["NAXIS1"]), np.uint8))
-        self.header = Table({name: as_column(self.values(nothing, name)) for name in self.names}, copy=False)
-        self._describe()
-        self.copied = [] if self.is_ascii else self.header.colnames
-
-    def _describe(self) -> None:
-        cards, meta = self.cards, self.header.meta
-        for key in dict.fromkeys(cards):
-            if key not in ("", "CONTINUE") and not LAYOUT_KEY.fullmatch(key) and not COLUMN_KEY.fullmatch(key):
-                values = [cards[key, k] for k in range(cards.count(key))]
-                is_list = len(values) > 1 or key in ("COMMENT", "HISTORY")
-                meta["comments" if key == "COMMENT" else key] = values if is_list else values[0]
-        if name := cards.get("CDS-NAME", cards.get("EXTNAME")):
-            meta["name"] = str(name)
-        for k, column in enumerate(self.header.itercols(), 1):
-            column.unit, column.description = parse_unit(cards.get(f"TUNIT{k}")), cards.get(f"TCOMM{k}")
-            if (
-                not column.description
-                and f"TTYPE{k}" in cards
-                and not re.match("label for", _remark(cards, f"TTYPE{k}"))
-            ):
-                column.description = _remark(cards, f"TTYPE{k}") or None
-            in_remark = re.findall(r"UCD=(\S+)", _remark(cards, f"TBCOL{k}")) if self.is_ascii else []
-            ucds = [cards.get(f"{key}{k}") for key in ("TUCD", "UCD__", "TBUCD")] + in_remark
-            about = {"ucd": next(filter(None, ucds), None), "utype": cards.get(f"TUTYP{k}", cards.get(f"UTYPE{k}"))}
-            column.meta.update({key: value for key, value in about.items() if value})
-            set_frame(column, cards.get(f"RADE{k}"), cards.get(f"EQUI{k}"))
-        comments, lines = meta.pop("comments", []), []
-        if YAML_START in comments and YAML_END in comments:
-            start, end = comments.index(YAML_START), comments.index(YAML_END)
-            lines = "".join(c[:70] if len(c) > 70 else f"{c}\n" for c in comments[start + 1 : end]).splitlines()
-            del comments[start : end + 1]
-        meta.update({"comments": comments} if comments else {})
-        self.yaml = apply_yaml(self.header, lines)
-        for column in unframed_positions(self.header):
-            set_frame(column, cards.get("RADESYS", cards.get("RADECSYS")), cards.get("EQUINOX"))
+        self.fields = dict(zip(self.names, _fields(self.cards, self.is_ascii), strict=True))
+        nothing = slice(0), np.empty((0, self.cards["NAXIS1"]), np.uint8)
+        self.header = Table({name: as_column(self._stored(nothing, name)) for name in self.names}, copy=False)
+        self.yaml = _describe(self.header, self.cards)
         split = self.yaml.get("meta", {}).get(SERIALIZED, {})
-        if any(name not in self.names or f"{name}.mask" in self.names for name in split):
-            self.has_mixins = True
-            plain = [self.header.columns.get(name, column[:0]) for name, column in self._by_astropy.columns.items()]
-            self.header = Table(plain, names=self._by_astropy.colnames, meta=meta)
+        self.has_mask = [name for name in split if name in self.names and f"{name}.mask" in self.names]
+        if self.has_mask or not set(split) <= set(self.names):  # astropy joins the components of a SkyCoord again
+            columns = {n: self.header.columns.get(n, column[:0]) for n, column in self._by_astropy.columns.items()}
+            self.header = Table(columns, meta=self.header.meta)
+        self.copied = [] if self.is_ascii else self.header.colnames
 
     @functools.cached_property
     def _by_astropy(self) -> Table:
@@ -139,7 +103,7 @@ class FitsSource(Source[Rows]):
         """Decode one column."""
         if name not in self.fields:
             return self._by_astropy[name][part[0]].copy()
-        if self.has_mixins and f"{name}.mask" in self.fields and name in self._by_astropy.colnames:
+        if name in self.has_mask:
             return np.ma.array(self._stored(part, name), mask=self._stored(part, f"{name}.mask"))
         return self._stored(part, name)
 
@@ -154,27 +118,49 @@ class FitsSource(Source[Rows]):
             if "A" in self.cards[f"TFORM{k}"]:
                 return np.ma.masked_equal(np.array(["".join(np.asarray(cell, str)) for cell in cells], str), "")
             return np.fromiter((cell.tolist() for cell in cells), object) if cells.dtype == object else cells.copy()
-        if code == "A" or self.is_ascii:
-            letters = data[:, : np.prod(shape)].reshape(len(data), *shape) if len(shape) > 1 else data
-            letters = letters * np.logical_and.accumulate(letters != 0, axis=-1)  # what follows a NUL is undefined
-            cells = np.strings.rstrip(letters.view(f"S{letters.shape[-1]}")[..., 0], b" ")
-            if code == "A":
-                return np.ma.array(to_str(cells), mask=(cells == b"") | (cells == str(null or "").encode()))
-            words = stripped(to_array(cells), ("", str(null or "").strip()))
-            words = nulled(words, pc.match_substring_regex(words, r"^\*+$"))  # Fortran's mark of an overflow
-            words = pc.replace_substring_regex(words, r"([\d.])[dD]([-+\d])", r"\1e\2")
-            values = to_values(numbers_or_text(words, "int64" if code == "I" else "float64"))
-        else:
-            stored = data.view(DTYPES[code])
-            stored = stored[:, : np.prod(shape)].reshape(len(data), *shape) if shape else stored
-            stored = stored[:, 0] if stored.shape[1:] == (1,) else stored
-            if code == "L":
-                return np.ma.array(stored == b"T", mask=stored == b"")
-            stored = stored.astype(stored.dtype.newbyteorder("="))
-            values = np.ma.array(
-                stored, mask=np.isnan(stored) if code in "EDCM" else null is not None and stored == null
-            )
+        if code == "A":
+            cells = _strings(data, shape)
+            return np.ma.array(to_str(cells), mask=(cells == b"") | (cells == str(null or "").encode()))
+        values = _printed_numbers(data, code, null) if self.is_ascii else _binary_numbers(data, code, null, shape)
         return _scaled(values, self.cards.get(f"TSCAL{k}", 1), self.cards.get(f"TZERO{k}", 0))
+
+
+def _fields(cards: fits.Header, is_ascii: bool) -> Iterator[tuple[int, str, slice]]:
+    """Yield each column's number, the letter of its type, and its bytes in a row."""
+    start = 0
+    for k in range(1, cards["TFIELDS"] + 1):
+        repeat, code, size = re.findall(r"(\d*)([A-Z])(\d*)", cards[f"TFORM{k}"].upper())[0]
+        if is_ascii:
+            start, width = cards[f"TBCOL{k}"] - 1, int(size)
+        else:
+            width = math.ceil(int(repeat or 1) * (1 / 8 if code == "X" else np.dtype(DTYPES[code]).itemsize))
+        yield k, code, slice(start, start + width)
+        start += width
+
+
+def _strings(data: np.ndarray, shape: list[int]) -> np.ndarray:
+    letters = data[:, : np.prod(shape)].reshape(len(data), *shape) if len(shape) > 1 else data
+    letters = letters * np.logical_and.accumulate(letters != 0, axis=-1)  # what follows a NUL is undefined
+    return np.strings.rstrip(letters.view(f"S{letters.shape[-1]}")[..., 0], b" ")
+
+
+def _printed_numbers(data: np.ndarray, code: str, null: str | None) -> np.ndarray:
+    words = stripped(to_array(_strings(data, [])), ("", str(null or "").strip()))
+    words = nulled(words, pc.match_substring_regex(words, r"^\*+$"))  # Fortran's mark of an overflow
+    words = pc.replace_substring_regex(words, r"([\d.])[dD]([-+\d])", r"\1e\2")
+    return to_values(numbers_or_text(words, "int64" if code == "I" else "float64"))
+
+
+def _binary_numbers(data: np.ndarray, code: str, null: int | None, shape: list[int]) -> np.ndarray:
+    stored = data.view(DTYPES[code])
+    if shape:
+        stored = stored[:, : np.prod(shape)].reshape(len(data), *shape)
+    if stored.shape[1:] == (1,):
+        stored = stored[:, 0]
+    if code == "L":
+        return np.ma.array(stored == b"T", mask=stored == b"")
+    stored = stored.astype(stored.dtype.newbyteorder("="))
+    return np.ma.array(stored, mask=np.isnan(stored) if code in "EDCM" else null is not None and stored == null)
 
 
 def _scaled(values: np.ndarray, scale: float, zero: float) -> np.ndarray:
@@ -186,8 +172,40 @@ def _scaled(values: np.ndarray, scale: float, zero: float) -> np.ndarray:
     return values.astype(f"u{values.itemsize}" if is_unsigned else np.int64) + int(zero)
 
 
+def _describe(table: Table, cards: fits.Header) -> dict:
+    """Give a table the metadata of its header, and return the YAML header that astropy may have left there."""
+    for key in dict.fromkeys(cards):
+        if key not in ("", "CONTINUE") and not LAYOUT_KEY.fullmatch(key) and not COLUMN_KEY.fullmatch(key):
+            values = [cards[key, k] for k in range(cards.count(key))]
+            table.meta[key] = values if len(values) > 1 or key in ("COMMENT", "HISTORY") else values[0]
+    if name := cards.get("CDS-NAME", cards.get("EXTNAME")):
+        table.meta["name"] = str(name)
+    for k, column in enumerate(table.itercols(), 1):
+        column.unit = parse_unit(cards.get(f"TUNIT{k}"))
+        remark = re.sub(r"^label for .*", "", _remark(cards, f"TTYPE{k}"))  # which is all that CFITSIO says
+        column.description = cards.get(f"TCOMM{k}") or remark or None
+        ucds = [cards.get(f"{key}{k}") for key in ("TUCD", "UCD__", "TBUCD")]
+        ucds += re.findall(r"UCD=(\S+)", _remark(cards, f"TBCOL{k}"))
+        about = {"ucd": next(filter(None, ucds), None), "utype": cards.get(f"TUTYP{k}", cards.get(f"UTYPE{k}"))}
+        column.meta.update({key: value for key, value in about.items() if value})
+        set_frame(column, cards.get(f"RADE{k}"), cards.get(f"EQUI{k}"))
+    comments, lines = table.meta.pop("COMMENT", []), []
+    if YAML_START in comments and YAML_END in comments:
+        start, end = comments.index(YAML_START), comments.index(YAML_END)
+        lines = "".join(c[:70] if len(c) > 70 else f"{c}\n" for c in comments[start + 1 : end]).splitlines()
+        del comments[start : end + 1]
+    if comments:
+        table.meta["comments"] = comments
+    yaml = apply_yaml(table, lines)
+    for column in unframed_positions(table):
+        set_frame(column, cards.get("RADESYS", cards.get("RADECSYS")), cards.get("EQUINOX"))
+    return yaml
+
+
 def _remark(cards: fits.Header, key: str) -> str:
     """Return a card's comment. VizieR continues a long one on cards without a keyword."""
+    if key not in cards:
+        return ""
     following = (cards.cards[k] for k in range(cards.index(key) + 1, len(cards)))
     more = itertools.takewhile(lambda card: not card.keyword and "CDS-CAT" in cards, following)
     return " ".join(" ".join([cards.comments[key], *(card.value for card in more)]).split())

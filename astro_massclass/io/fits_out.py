@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 from astropy.io import fits
@@ -23,6 +23,7 @@ from .values import plain
 
 _BLOCK, _MAX_COLUMNS = 2880, 999
 _CODES = {np.dtype(dtype).str[1:]: code for code, dtype in DTYPES.items()} | {"b1": "L", "u8": "K"}
+# The types that FITS lacks, and the next that it has.
 _WIDER = {"i1": "i2", "u2": "i4", "u4": "i8", "f2": "f4"}
 
 
@@ -30,13 +31,16 @@ class _Field:
     """How a column is stored, as far as the chunks so far show."""
 
     def __init__(self, column: Column) -> None:
-        self.name, self.shape, self.dtype = column.name, column.shape[1:], np.dtype(bool)
+        self.name, self.shape = column.name, column.shape[1:]
+        self.dtype: np.dtype = np.dtype(bool)  # which any other type replaces
         self.has_nulls = self.has_null_value = False
 
     @property
     def null(self) -> int:
         """The integer that stands for a null, as stored."""
-        return 255 if self.dtype == np.uint8 else 2**63 - 1 if self.dtype == np.uint64 else np.iinfo(self.dtype).min
+        if self.dtype.kind == "u":
+            return 255 if self.dtype.itemsize == 1 else 2**63 - 1
+        return int(np.iinfo(self.dtype).min)
 
     def encode(self, column: Column) -> np.ndarray:
         """Return a chunk's values as they are stored, and widen the type if they need it."""
@@ -54,9 +58,11 @@ class _Field:
             return np.where(mask, 0, np.where(values, ord("T"), ord("F")))
         if self.dtype.kind not in "iu":
             return np.where(mask, b"" if self.dtype.kind == "S" else np.nan, values) if mask.any() else values
-        values = (values - np.uint64(2**63)).astype(np.int64) if self.dtype == np.uint64 else values.astype(self.dtype)
-        self.has_nulls |= mask.any()
-        self.has_null_value |= (values[~mask] == self.null).any()
+        values = values.astype(self.dtype)
+        if self.dtype == np.uint64:  # FITS stores them signed, with an offset
+            values = (values - np.uint64(2**63)).astype(np.int64)
+        self.has_nulls |= bool(mask.any())
+        self.has_null_value |= bool((values[~mask] == self.null).any())
         if self.has_nulls and self.has_null_value:
             if self.dtype.itemsize == 8:
                 raise unfit(self.name, "both blanks and the last 64-bit integer", "FITS")
@@ -80,6 +86,15 @@ class _Field:
         }
 
 
+class _Written(NamedTuple):
+    """A chunk in the file, with the null of each integer column that has one."""
+
+    offset: int
+    rows: int
+    record: np.dtype
+    nulls: dict[str, int]
+
+
 def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Table, base: FitsSource | None) -> None:
     """Write the chunks, with nulls, units, UCDs and descriptions that astropy and TOPCAT both read."""
     dropped = [*base.dropped, *(f"{name}.mask" for name in base.dropped)] if base else []
@@ -90,7 +105,8 @@ def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Ta
     with quiet():
         cards = "".join(card.image for card in _cards(header, base, [k for k, _, _ in kept], dropped))
         _write_leading_hdus(file, header, base)
-    fields, start, rows, written = [_Field(column) for column in header.itercols()], file.tell(), 0, []
+    fields, start, rows = [_Field(column) for column in header.itercols()], file.tell(), 0
+    written: list[_Written] = []
     heap = base.cards.get("PCOUNT", 0) if base else 0
 
     def finished_header() -> bytes:
@@ -114,21 +130,12 @@ def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Ta
         if not written:
             file.write(finished_header())
         nulls = {f"f{k}": field.null for k, field in enumerate(fields, len(spans)) if field.cards()["TNULL"]}
-        written.append((file.tell(), len(data), record, nulls))
-        rows += file.write(data.view(np.uint8)) // record.itemsize
+        written.append(_Written(file.tell(), len(data), record, nulls))
+        rows += file.write(data.view(np.uint8).data) // record.itemsize
 
     text = finished_header()
-    at = end = start + len(text) + rows * record.itemsize
-    for offset, count, old_record, old_nulls in reversed(written):  # from the end, since rows only move that way
-        at -= count * record.itemsize
-        if (offset, old_record) != (at, record):
-            file.seek(offset)
-            old = np.frombuffer(file.read(count * old_record.itemsize), old_record)
-            data = old.astype(record)
-            for key, null in old_nulls.items():
-                data[key][old[key] == null] = nulls.get(key, np.nan)
-            file.seek(at)
-            file.write(data.view(np.uint8))
+    end = start + len(text) + rows * record.itemsize
+    _move_rows(file, written, end)
     file.seek(start)
     file.write(text)
     file.seek(end)
@@ -137,6 +144,21 @@ def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Ta
     file.write(bytes(-file.tell() % _BLOCK))
     if base:
         _copy(base, file, base.place["datLoc"] + base.place["datSpan"], base.file.stat().st_size)
+
+
+def _move_rows(file: IO[bytes], written: list[_Written], end: int) -> None:
+    """Give all chunks the last one's type, so that they reach up to `end`. Rows only grow, so the last move first."""
+    final = written[-1]
+    for chunk in reversed(written):
+        end -= chunk.rows * final.record.itemsize
+        if (chunk.offset, chunk.record) != (end, final.record):
+            file.seek(chunk.offset)
+            old = np.frombuffer(file.read(chunk.rows * chunk.record.itemsize), chunk.record)
+            data = old.astype(final.record)
+            for key, null in chunk.nulls.items():
+                data[key][old[key] == null] = final.nulls.get(key, np.nan)
+            file.seek(end)
+            file.write(data.view(np.uint8).data)
 
 
 def _merged(spans: list[slice]) -> list[slice]:
@@ -156,10 +178,10 @@ def _copy(base: FitsSource, file: IO[bytes], start: int, size: int) -> None:
 
 
 def _write_leading_hdus(file: IO[bytes], header: Table, base: FitsSource | None) -> None:
-    copied_from = 0
     if base is None:
         file.write(fits.PrimaryHDU().header.tostring().encode())
         return
+    copied_from = 0
     if base.plus:  # TOPCAT can't read a FITS-plus file whose VOTable lacks a column
         from .votable_out import extended
 
@@ -205,7 +227,8 @@ def _cards(header: Table, base: FitsSource | None, kept: list[int], dropped: lis
         yield from (fits.Card(f"{key}{k}", _printable(value)) for key, value in about.items() if value)
     for name, value in keywords.items():
         if name in ("COMMENT", "HISTORY"):
-            yield from (fits.Card(name, _printable(str(line))) for line in np.atleast_1d(value))
+            for line in value if isinstance(value, list | tuple) else [value]:
+                yield fits.Card(name, _printable(str(line)))
         elif not LAYOUT_KEY.fullmatch(name) and not COLUMN_KEY.fullmatch(name):
             yield fits.Card(name, _printable(value))
 

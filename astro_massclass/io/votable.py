@@ -72,10 +72,11 @@ class _Document:
             text = text[declared.end() :].decode(declared[1].decode()).encode()
         if prefixed := re.search(rb"<(\w+):VOTABLE", text[: 2**16]):
             text = re.sub(rb"(</?)%b:|(xmlns):%b(?==)" % (prefixed[1], prefixed[1]), rb"\1\2", text)
-        self.text, self.blocks, kept, at = text, [], [], 0
+        self.text = text
+        self.blocks: list[memoryview] = []
+        kept, at, position = [], 0, 0
         # Comments and CDATA are matched only so that a TABLEDATA inside them is not.
         marks = re.compile(rb"<!--.*?-->|<!\[CDATA\[.*?\]\]>|(<!ENTITY)|(<TABLEDATA\s*>)", re.DOTALL)
-        position = 0
         while mark := marks.search(text, position):
             position = mark.end()
             if mark[1]:

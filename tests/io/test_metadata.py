@@ -23,7 +23,8 @@ ABOUT = "IRAC 3.6um magnitude, measured in an aperture of 3 arcsec and given in 
 
 def test_viziers_text_export(tmp_path):
     (tmp_path / "asu.tsv").write_text(
-        f"#Table\tt:\n#Name: J/X/1\n#Column\tSeq\t(A5)\tNumber\t[ucd=meta.id]\n#Column\tm\t(F6.3)\t{ABOUT}\t[ucd=phot.mag]\n\n"
+        "#Table\tt:\n#Name: J/X/1\n#Column\tSeq\t(A5)\tNumber\t[ucd=meta.id]\n"
+        f"#Column\tm\t(F6.3)\t{ABOUT}\t[ucd=phot.mag]\n\n"
         "Seq\tm\n \tmag\n---\t---\n12.10\t17.39\n"
     )
     table = mc.read_table(tmp_path / "asu.tsv")
@@ -175,3 +176,9 @@ def test_threads_leave_the_warning_filters_alone(field, tmp_path):
     for thread in threads:
         thread.join()
     assert (warnings.filters, lengths) == (before, [20] * 80)
+
+
+def test_a_keyword_that_breaks_the_standard(tmp_path):
+    Table({"rmag": [19.0]}, meta={"SEEING": 0.75}).write(path := tmp_path / "t.fits")
+    path.write_bytes(path.read_bytes().replace(b"0.75", b" NAN"))
+    assert mc.read_table(path).meta["SEEING"] == "NAN"
