@@ -52,7 +52,7 @@ def to_array(column: Column | np.ndarray | list[str]) -> pa.Array:
         array = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [valid, pa.py_buffer(data)])
     else:
         cells = [cell.tolist() if np.ma.isMA(cell) else cell for cell in flat] if flat.dtype == object else flat
-        array = pa.array(cells, mask=mask.ravel())
+        array = pa.array(cells, mask=mask.ravel() | (flat.dtype.kind in "mM" and np.isnat(flat)))
         array = array.cast(pa.string()) if pa.types.is_null(array.type) else array
     for size in values.shape[:0:-1]:
         array = pa.FixedSizeListArray.from_arrays(array, size)

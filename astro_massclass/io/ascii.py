@@ -104,7 +104,7 @@ def _printed(column: Column, format: str) -> list[str]:
         cells = [cell or "" for cell in to_text(to_array(column)).to_pylist()]
     if column.dtype.kind == "f" and column.ndim == 1 and column.format:
         return [cell and shown.strip() for cell, shown in zip(cells, column.iter_str_vals(), strict=True)]
-    return [cell.capitalize() for cell in cells] if column.dtype.kind == "b" else cells
+    return [cell.title() for cell in cells] if column.dtype.kind == "b" else cells
 
 
 def _refuse_beyond_ascii(column: Column, cells: list[str], names: str, format: str) -> None:
@@ -130,7 +130,7 @@ def ipac_lines(table: Table, notes: dict[str, str]) -> list[str]:
     keywords = {k: str(v) for k, v in keywords.items() if re.fullmatch(r"\w+", str(k)) and np.isscalar(v)}
     plain = Table(meta={"comments": [" ".join(str(line).split()) for line in table.meta.get("comments", [])]})
     for name, column in table.columns.items():
-        is_number = column.ndim == 1 and column.dtype.kind in "iuf" and column.dtype != np.uint64
+        is_number = column.ndim == 1 and column.dtype.kind in "iuf" and column.dtype not in (np.uint64, np.float16)
         cells = [] if is_number else _printed(column, "IPAC")
         _refuse_beyond_ascii(column, cells, r"\w{1,40}", "IPAC")
         values = np.ma.array(column.data) if is_number else np.ma.masked_equal(np.array(cells, str), "")
@@ -157,7 +157,7 @@ def _by_astropy(table: Table, format: str) -> str:
 def latex_lines(table: Table, notes: dict[str, str]) -> list[str]:
     """Write a ``tabular``, which needs no package, with the units in the headings."""
     escapes = str.maketrans(_LATEX)
-    columns = [[f"{c.name} ({c.unit})" if c.unit else c.name, *_printed(c, "LaTeX")] for c in table.itercols()]
+    columns = [[f"{c.name} ({c.unit})" if str(c.unit or "") else c.name, *_printed(c, "LaTeX")] for c in table.itercols()]
     rows = [
         " & ".join(" ".join(c.split()).translate(escapes) for c in row) + r" \\" for row in zip(*columns, strict=True)
     ]
@@ -174,7 +174,7 @@ def mrt_lines(table: Table, notes: dict[str, str]) -> list[str]:
         _refuse_beyond_ascii(column, cells, r"[!-~]+", "MRT")
         width = max([1, *map(len, cells)])
         columns.append([cell.ljust(width) if code == "A{}" else cell.rjust(width) for cell in cells])
-        unit = unit_text(column.unit, "cds").replace(" ", "") if column.unit else "---"
+        unit = unit_text(column.unit, "cds").replace(" ", "") if str(column.unit or "") else "---"
         about = ("? " if "" in cells else "") + _ascii(column.description or column.name)
         fields.append(f"{start:4}-{start + width - 1:3} {code.format(width):<6} {unit:<6} {column.name:<12} {about}")
         start += width + 1

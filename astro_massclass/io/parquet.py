@@ -35,7 +35,8 @@ class ParquetSource(Source[pa.RecordBatch]):
         self.names, self.notes = unique_names(self.schema.names), self.schema.metadata or {}
         self.nothing = pa.record_batch([pa.nulls(0, field.type) for field in self.schema], schema=self.schema)
         # astropy keeps the mask of a column "x" in a column "x.mask".
-        self.copied = [n for n in self.names if not n.endswith(".mask") or n.removesuffix(".mask") not in self.names]
+        self.masked = [name for name in self.names if _YAML in self.notes and f"{name}.mask" in self.names]
+        self.copied = [name for name in self.names if name not in [f"{masked}.mask" for masked in self.masked]]
         self.shapes: dict[str, list[int]] = {}
         self.header = Table({name: as_column(self.values(self.nothing, name)) for name in self.copied})
         self.yaml = apply_yaml(self.header, self.notes.get(_YAML, b"").decode().splitlines())
@@ -57,7 +58,7 @@ class ParquetSource(Source[pa.RecordBatch]):
             values = to_values(pc.list_flatten(array, recursive=True)).reshape(len(array), *self.shapes[name])
         else:  # astropy stores bytes that are text as binary
             values = to_values(array.cast(pa.string()) if f"table::len::{name}".encode() in self.notes else array)
-        if f"{name}.mask" in self.names:
+        if name in self.masked:
             return np.ma.array(values, mask=self.values(part, f"{name}.mask"))
         return values
 
