@@ -9,14 +9,14 @@ from pathlib import Path
 
 from astropy import log
 
-from . import accuracy, foreground, sdss, speed
+from . import accuracy, files, foreground, sdss, speed
 
 SPEED = {
     "classify": speed.classify,
-    "start-up": speed.start_up,
+    "start-up": files.start_up,
     "matching": speed.matching,
     "bridge": speed.bridge,
-    "chunks": speed.chunks,
+    "chunks": files.chunks,
     "training": speed.training,
 }
 ACCURACY = {

@@ -23,8 +23,6 @@ from .measure import python, ratio, seconds
 
 MILLION = 1_000_000
 PAPER_ROWS = 844_060
-_COPY = "import sys; from astropy.table import Table; Table.read(sys.argv[1]).write(sys.argv[2], overwrite=True)"
-_CLASSIFY = "-m", "astro_massclass", "classify", "--quiet", "--overwrite", "-o"
 _FOREST = """
 import sys; from astropy.table import Table; from sklearn.ensemble import RandomForestClassifier
 import astro_massclass as mc
@@ -60,16 +58,6 @@ def classify(data: Path) -> None:
         ratio(f"{name}, memory beyond the input", peak / 1e9, table.as_array().nbytes / 1e9, "GB", "the input")
 
 
-def start_up(data: Path) -> None:
-    """The command on Sextans A."""
-    source = data / "fields/sextans_a.csv"
-    with TemporaryDirectory() as folder:
-        for name in ("out.csv", "out.fits"):
-            baseline = python("-c", _COPY, source, Path(folder, name), tries=7)[0]
-            ours = python(*_CLASSIFY, Path(folder, name), source, tries=7)[0]
-            ratio(f"To {name}", ours, baseline, "s", "a process that reads and writes it with astropy")
-
-
 def matching(data: Path) -> None:
     """A million random positions to a million, as dense as M31's."""
     rng, taken = np.random.default_rng(0), {}
@@ -96,22 +84,6 @@ def bridge(data: Path) -> None:
     if not offers:
         raise RuntimeError("The bridge offered no result.")
     ratio(f"{len(table.colnames)} columns", ours, baseline, "s", "astropy's reading and writing")
-
-
-def chunks(data: Path) -> None:
-    """The command on ten million rows."""
-    table = _sextans(data)
-    used = [name for where in table.massclass.bands.values() for name in (where.column, where.error)]
-    part = _repeated(table["ID", "RA", "Dec", *used], MILLION)
-    for suffix in ("fits", "parquet", "csv"):
-        with TemporaryDirectory() as folder:
-            source, target, runs = Path(folder, f"in.{suffix}"), Path(folder, f"out.{suffix}"), []
-            for millions in (1, 10):
-                pieces = (part[k : k + 100_000] for _ in range(millions) for k in range(0, MILLION, 100_000))
-                mc.write_table(pieces, source, overwrite=True)
-                runs.append(python(*_CLASSIFY, target, source))
-        ratio(f"{suffix}, time", runs[1][0], runs[0][0], "s", "a million rows")
-        ratio(f"{suffix}, peak memory", runs[1][1], runs[0][1], "GB", "a million rows")
 
 
 def training(data: Path) -> None:

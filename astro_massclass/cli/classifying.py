@@ -26,7 +26,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the files of an earlier demo")
 
     parser = shared.add_command(commands, "classify", _classify)
-    parser.set_defaults(keeps_input=True, without_pandas=True)
+    parser.set_defaults(keeps_input=True)
     shared.add_input(parser)
     shared.add_output(parser, TABLE_OUTPUT)
     shared.add_model(parser)
@@ -84,7 +84,7 @@ def _classify(options: Namespace) -> None:
         classify_file(
             options.input,
             options.output,
-            on_chunk=tally.add,
+            on_results=tally.add,
             **arguments,
             **shared.picked(options, "model", "table", "overwrite", "quiet"),
         )

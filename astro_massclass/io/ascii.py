@@ -157,7 +157,9 @@ def _by_astropy(table: Table, format: str) -> str:
 def latex_lines(table: Table, notes: dict[str, str]) -> list[str]:
     """Write a ``tabular``, which needs no package, with the units in the headings."""
     escapes = str.maketrans(_LATEX)
-    columns = [[f"{c.name} ({c.unit})" if str(c.unit or "") else c.name, *_printed(c, "LaTeX")] for c in table.itercols()]
+    columns = [
+        [f"{c.name} ({c.unit})" if str(c.unit or "") else c.name, *_printed(c, "LaTeX")] for c in table.itercols()
+    ]
     rows = [
         " & ".join(" ".join(c.split()).translate(escapes) for c in row) + r" \\" for row in zip(*columns, strict=True)
     ]

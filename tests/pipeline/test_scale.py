@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -38,6 +39,16 @@ def test_chunks_change_nothing(field, tmp_path, monkeypatch, source, target):
     assert {name: cells(back[name]) for name in back.colnames} == {
         name: cells(expected[name]) for name in expected.colnames
     }
+
+
+@pytest.mark.parametrize("target", ["csv", "fits"])
+def test_a_short_run_imports_nothing_heavy(field, tmp_path, target):
+    mc.write_table(field, tmp_path / "in.csv")
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "classify", "in.csv", "-o", f"out.{target}"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pyarrow" in imported
+    assert not imported & {"pandas", "astropy.coordinates", "sklearn", "matplotlib"}
 
 
 def test_ctrl_c_leaves_the_input_and_no_partial_output(field, tmp_path):
