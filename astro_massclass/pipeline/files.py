@@ -42,6 +42,7 @@ def classify_file(
     priors: Priors = None,
     survey: Surveys = None,
     system: Systems = None,
+    all_stars: bool = False,
     members: bool = False,
     overwrite: bool = False,
     quiet: bool = False,
@@ -63,7 +64,7 @@ def classify_file(
         As for `classify`.
     table : int or str, optional
         As for `read_table`.
-    columns, distance, ebv, priors, survey, system, members : optional
+    columns, distance, ebv, priors, survey, system, all_stars, members : optional
         As for `classify`.
     overwrite : bool, optional
         Replace `output` if it exists.
@@ -82,7 +83,16 @@ def classify_file(
     with open_table(path, table, has_bands) as source:
         header = source.header
         classifier = Classifier(
-            header, model, columns, distance, ebv, priors, survey=survey, system=system, members=members
+            header,
+            model,
+            columns,
+            distance,
+            ebv,
+            priors,
+            survey=survey,
+            system=system,
+            all_stars=all_stars,
+            members=members,
         )
         if not quiet:
             classifier.log()
