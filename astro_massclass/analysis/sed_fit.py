@@ -12,9 +12,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..hints import Bools, Floats, Ints
 from ..surveys.records import Band
+
+Singles = NDArray[np.float32]
 
 #: Beyond this wavelength, in micron, a band is mid-infrared.
 MID_INFRARED = 3.0
@@ -45,18 +48,18 @@ _OUTSIDE_CLASS = 0.02
 _USUAL_ERROR = 0.03
 # The likelihood is Student's, with this many degrees of freedom, since some stars fit far worse than most.
 _FREEDOM = 5
-# A band this many sigma from the best template is a blend or a bad match. The row is fitted again, with an error for
+# A band this many sigma from the fit is a blend or a bad match. The row is fitted again, with an error for
 # that band that is as large as its residual.
 _OUTLIER, _REFITS = 3.0, 2
 # Rows at a time, so that the arrays of rows by templates stay in the processor's cache.
-_BLOCK = 512
+_BLOCK = 1536
 
 
 class Fit(NamedTuple):
     """The posterior means and standard deviations for each row, however wide. The distance is taken as exact.
 
     `excess` is the photosphere's magnitude minus the measured one, in the row's reddest band. `misfit` is the share of
-    the bands short of the mid-infrared that the best template does not explain.
+    the bands short of the mid-infrared that the fit does not explain.
     """
 
     log_l: Floats
@@ -99,8 +102,56 @@ def reddest_band(measured: Bools) -> Ints:
     return np.asarray(measured.shape[1] - 1 - measured[:, ::-1].argmax(axis=1))
 
 
+class _Family:
+    """Templates that share their scatter, as one set of bands sees them. Arrays have a column for each star."""
+
+    def __init__(self, members: slice, seen: Floats, scatter: Floats, extinction: Floats) -> None:
+        self.members, self.variance, self._extinction = members, scatter[:, None] ** 2, extinction[:, None]
+        # Sums of colours keep their digits in single precision, where sums of magnitudes would not.
+        level = np.median(seen, axis=1, keepdims=True)
+        self._level, self._colours = level.astype(np.float32), seen - level
+        self._linear = np.hstack([self._colours, np.ones_like(level)])
+        self._quadratic = np.hstack([self._colours**2, self._linear])
+
+    def solve(self, mag: Floats, variance: Floats, out: Singles) -> tuple[Floats, Floats]:
+        """Solve ``mag = template + offset + ebv * extinction`` by least squares, for each template and star.
+
+        It puts chi-squared, the offset and E(B-V) in `out`, and returns each star's log normalisation of the
+        likelihood and the variance of its offset.
+        """
+        weight = 1 / (variance + self.variance)
+        total = weight.sum(axis=0)
+        # Taking out the weighted means takes out the offset.
+        mean_mag = (weight * mag).sum(axis=0) / total
+        mean_extinction = (weight * self._extinction).sum(axis=0) / total
+        reddening = self._extinction - mean_extinction
+        colour = mag - mean_mag - _HOST_EBV * reddening
+        # Chi-squared is a parabola in the reddening beyond the prior's mean, with this curvature.
+        precision = (weight * reddening**2).sum(axis=0) + _HOST_EBV_SPREAD**-2
+        pull = weight * reddening / precision
+
+        # The sums over bands are multiplied out, so that each is one matrix product.
+        chi2, offset, ebv = out
+        chi2[:] = self._quadratic @ np.vstack([weight, -2 * weight * colour, (weight * colour**2).sum(axis=0)])
+        mean_colour = _single(self._colours @ (weight / total))
+        vertex = _single(self._linear @ np.vstack([-pull, (pull * colour).sum(axis=0)]))
+        further = np.maximum(vertex, -_HOST_EBV)
+        chi2 += _single(precision) * further * (further - 2 * vertex) - _single(total) * mean_colour**2
+        np.add(further, _HOST_EBV, out=ebv)
+        np.subtract(_single(mean_mag) - self._level, mean_colour + ebv * _single(mean_extinction), out=offset)
+        normalisation = 0.5 * np.log(np.where(weight > 0, weight, 1).prod(axis=0) / (total * precision))
+        return normalisation, 1 / total + mean_extinction**2 / precision
+
+
+def _single(values: Floats) -> Singles:
+    return values.astype(np.float32)
+
+
 class SedFitter:
     """The templates as one set of bands sees them.
+
+    Single precision makes the fit twice as fast. Matrix products stay in double precision, since their last
+    bits depend on a row's place among the others.
 
     Parameters
     ----------
@@ -113,97 +164,74 @@ class SedFitter:
         micron = np.array([band.wavelength for band in bands], float)
         self._is_photospheric = micron < MID_INFRARED
         self._extinction = np.array([band.extinction or 0.0 for band in bands])
-        self._log_teff = library["log_teff"]
-        self._log_teff_squared = library["log_teff"] ** 2 + library["log_teff_err"] ** 2
-        teff = 10**self._log_teff
+        teff = 10 ** library["log_teff"]
         inside = np.array([(teff >= low) & (teff <= high) for low, high in CLASS_TEMPERATURES.values()])
-        self._shares = library["share"] * np.vstack([np.where(inside, 1, _OUTSIDE_CLASS), np.ones(len(teff))])
-        self._shares /= self._shares.sum(axis=1, keepdims=True)
-        # These three have a row for each band, and a column for each template.
+        shares = library["share"] * np.vstack([np.where(inside, 1, _OUTSIDE_CLASS), np.ones(len(teff))])
+        self._shares = (shares / shares.sum(axis=1, keepdims=True)).T
+        # These have a column for each template.
+        self._moments = np.array([library["log_teff"], library["log_teff"] ** 2 + library["log_teff_err"] ** 2])
         self._seen = np.array([_template_magnitudes("seen", band) for band in bands])
         self._photosphere = np.array([_template_magnitudes("photosphere", band) for band in bands])
-        self._scatter = np.empty_like(self._seen)
         self._families = []
         for name, scatter in _SCATTER.items():
-            members = np.flatnonzero(library["family"] == name)
-            self._families.append(slice(members[0], members[-1] + 1))
-            self._scatter[:, members] = np.interp(np.log(micron), np.log(_MICRON), scatter)[:, None]
+            places = np.flatnonzero(library["family"] == name)
+            members = slice(places[0], places[-1] + 1)
+            in_bands = np.interp(np.log(micron), np.log(_MICRON), scatter)
+            self._families.append(_Family(members, self._seen.T[members], in_bands, self._extinction))
 
     def fit(self, absolute: Floats, err: Floats, probabilities: Floats) -> Fit:
         """Fit absolute magnitudes, corrected for the Milky Way's dust. Each row needs a band short of 3 micron.
 
         `probabilities` has a column for each of `CLASS_TEMPERATURES`. What they leave over may be any star.
         """
-        classes = np.column_stack([probabilities, np.maximum(1 - probabilities.sum(axis=1), 0)])
-        measured = np.isfinite(absolute)
-        mag = np.where(measured, absolute, 0.0)
-        variance = np.where(measured, np.where(np.isfinite(err), err, _USUAL_ERROR) ** 2, np.inf)
-        answers, outliers = np.empty((len(mag), 5)), np.zeros(mag.shape)
-        rows = np.arange(len(mag))
+        classes = np.vstack([probabilities.T, np.maximum(1 - probabilities.sum(axis=1), 0)])
+        measured = np.isfinite(absolute.T)
+        mag = np.where(measured, absolute.T, 0.0)
+        variance = np.where(measured, np.where(np.isfinite(err.T), err.T, _USUAL_ERROR) ** 2, np.inf)
+        mag, variance, classes = map(np.ascontiguousarray, (mag, variance, classes))
+        answers, outliers = np.empty((5, len(absolute))), np.zeros(mag.shape)
+        stars = np.arange(len(absolute))
         for _ in range(1 + _REFITS):
-            for start in range(0, len(rows), _BLOCK):
-                block = rows[start : start + _BLOCK]
-                prior = classes[block] @ self._shares
-                answers[block], residual, scatter = self._posterior(
-                    mag[block], variance[block] + outliers[block], prior
+            for start in range(0, len(stars), _BLOCK):
+                block = stars[start : start + _BLOCK]
+                # numpy would sum a lone column in another order.
+                block = block.repeat(2) if len(block) == 1 else block
+                own_mag, own_variance, added, own_classes = (
+                    values.take(block, axis=1) for values in (mag, variance, outliers, classes)
                 )
-                stands_out = residual**2 > _OUTLIER**2 * (variance[block] + scatter**2)
-                outliers[block] = np.where(stands_out, residual**2, 0)
-            rows = np.flatnonzero(outliers.any(axis=1))
-        unexplained, tested = ((bands & self._is_photospheric).sum(axis=1) for bands in (outliers > 0, measured))
-        return Fit(*answers.T, unexplained / tested)
+                answers[:, block], residual, scatter = self._posterior(own_mag, own_variance + added, own_classes)
+                outliers[:, block] = np.where(residual**2 > _OUTLIER**2 * (own_variance + scatter), residual**2, 0)
+            stars = np.flatnonzero(outliers.any(axis=0))
+        unexplained, tested = (bands[self._is_photospheric].sum(axis=0) for bands in (outliers > 0, measured))
+        return Fit._make([*answers, unexplained / tested])
 
-    def _posterior(self, mag: Floats, variance: Floats, prior: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the first five parts of `Fit`, and the best template's residual and expected scatter in each band."""
-        rows, measured = np.arange(len(mag)), np.isfinite(variance)
-        solutions = [self._solve(members, mag, variance) for members in self._families]
-        log_p, offset, ebv, offset_variance = (np.hstack(parts) for parts in zip(*solutions, strict=True))
-        log_p += np.log(prior) + _SLOPE * 0.4 * np.log(10) * offset
-        best = log_p.argmax(axis=1)
-        p = np.exp(log_p - log_p[rows, best, None])
-        p /= p.sum(axis=1, keepdims=True)
+    def _posterior(self, mag: Floats, variance: Floats, classes: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the first five parts of `Fit`, and each band's residual and expected variance: a column a star."""
+        measured = np.isfinite(variance)
+        solutions = np.empty((3, len(self._shares), mag.shape[1]), np.float32)
+        normalisations, offset_variances = np.stack(
+            [family.solve(mag, variance, solutions[:, family.members]) for family in self._families], axis=1
+        )
+        chi2, offset, ebv = solutions
+        chi2 += _FREEDOM
+        freedom = _FREEDOM + measured.sum(axis=0) - 1.0
+        log_p = np.log(chi2) * _single(-0.5 * freedom) + offset * float(_SLOPE * 0.4 * np.log(10))
+        for family, normalisation in zip(self._families, normalisations, strict=True):
+            log_p[family.members] += _single(normalisation)
+        log_p -= log_p.max(axis=0)
+        # The floor keeps clear of subnormal numbers, with which processors are very slow.
+        p = np.exp(np.maximum(log_p, -40)) * _single(self._shares @ classes)
+        p /= p.sum(axis=0)
 
-        mean_offset, log_teff = np.vecdot(p, offset), p @ self._log_teff
-        offset_err = np.sqrt(np.vecdot(p, offset**2 + offset_variance) - mean_offset**2)
-        log_teff_err = np.sqrt(np.maximum(p @ self._log_teff_squared - log_teff**2, 0))
-        last = reddest_band(measured)
-        photosphere = np.vecdot(p, self._photosphere[last]) + mean_offset + np.vecdot(p, ebv) * self._extinction[last]
-        answers = [-0.4 * mean_offset, 0.4 * offset_err, log_teff, log_teff_err, photosphere - mag[rows, last]]
-        fitted = self._seen.T[best] + offset[rows, best, None] + ebv[rows, best, None] * self._extinction
-        return np.transpose(answers), mag - fitted, self._scatter.T[best]
-
-    def _solve(self, members: slice, mag: Floats, variance: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        """Solve ``mag = template + offset + ebv * extinction`` by least squares, for each template of one family.
-
-        Returns the log likelihood, the offset, E(B-V) and the variance of the offset, as rows by templates.
-        """
-        seen, measured = self._seen[:, members], np.isfinite(variance)
-        weight = 1 / (variance + self._scatter[:, members.start] ** 2)
-        total = weight.sum(axis=1, keepdims=True)
-        # Taking out the weighted means takes out the offset.
-        mean_mag = _row_sums(weight * mag) / total
-        mean_extinction = _row_sums(weight * self._extinction) / total
-        mean_seen = (weight / total) @ seen
-        reddening = self._extinction - mean_extinction
-        colour = mag - mean_mag - _HOST_EBV * reddening
-        # The sum of weight * (colour - seen + mean_seen) ** 2, multiplied out so that it is one matrix product.
-        chi2 = np.hstack([-2 * weight * colour, weight]) @ np.vstack([seen, seen**2])
-        chi2 += _row_sums(weight * colour**2) - total * mean_seen**2
-        # Chi-squared is a parabola in the reddening beyond the prior's mean.
-        precision = _row_sums(weight * reddening**2) + _HOST_EBV_SPREAD**-2
-        pull = weight * reddening / precision
-        vertex = _row_sums(pull * colour) - pull @ seen
-        further = np.maximum(vertex, -_HOST_EBV)
-        chi2 += precision * further * (further - 2 * vertex)
-        ebv = _HOST_EBV + further
-
-        n_colours = _row_sums(measured) - 1
-        normalisation = 0.5 * (_row_sums(np.log(np.where(measured, weight, 1))) - np.log(total * precision))
-        log_likelihood = normalisation - 0.5 * (_FREEDOM + n_colours) * np.log(_FREEDOM + chi2)
+        mean_offset, mean_ebv, mean_chi2 = ((p * values).sum(axis=0) for values in (offset, ebv, chi2))
+        shares = np.array([p[family.members].sum(axis=0) for family in self._families], float)
         # A poor fit widens the errors.
-        variance = (1 / total + mean_extinction**2 / precision) / (_FREEDOM + n_colours - 2) * (_FREEDOM + chi2)
-        return log_likelihood, mean_mag - mean_seen - ebv * mean_extinction, ebv, variance
-
-
-def _row_sums(values: Floats | Bools) -> Floats:
-    return np.asarray(values.sum(axis=1, keepdims=True))
+        within = (shares * offset_variances).sum(axis=0) * mean_chi2 / (freedom - 2)
+        offset_err = np.sqrt((p * (offset - mean_offset) ** 2).sum(axis=0) + within)
+        weights = p.astype(float)
+        log_teff, log_teff_squared = self._moments @ weights / weights.sum(axis=0)
+        shifted = mag - mean_offset - mean_ebv * self._extinction[:, None]
+        excess = (self._photosphere @ weights - shifted)[reddest_band(measured.T), np.arange(mag.shape[1])]
+        answers = [-0.4 * mean_offset, 0.4 * offset_err, log_teff, np.sqrt(log_teff_squared - log_teff**2), excess]
+        scatter = np.hstack([family.variance for family in self._families]) @ shares
+        return np.array(answers, float), shifted - self._seen @ weights, scatter

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +14,6 @@ from astropy.table import MaskedColumn, Table
 
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Columns, Floats, Ints, PerRow, Surveys, Systems
-from ..io.limits import BLOCK_ROWS
 from ..io.values import numbers, texts
 from ..models.load import ModelLike
 from ..models.model import Priors
@@ -46,6 +47,8 @@ _BLUEST_FOR_TEFF = 1.4
 # Above this temperature, only a band that reaches below the Balmer jump tells temperature from reddening.
 _HOT, _ULTRAVIOLET = 9000, 0.4
 _HOT_CLASSES = ("BSG", "BeBR", "WR")
+
+_THREAD_ROWS, _MOST_THREADS = 12_288, 4
 
 _PROBABILITIES = [f"mc_p_{name}" for name in CLASS_TEMPERATURES]
 _ABOUT = {
@@ -159,29 +162,32 @@ class Properties:
     def results(self, table: Table) -> Table:
         """Return only the added columns, for a table or a chunk that has the `needed` columns."""
         values = {name: np.full(len(table), np.nan) for name in _ABOUT}
-        reddest = np.full(len(table), -1)
         distmod, ebv = self._sightline(table)
         self._has_distance |= bool(np.isfinite(distmod).any()) or not len(table)
-        if self._fitter:
-            given = texts(table["mc_class"])
-            in_host = np.isfinite(distmod) & ~np.isin(given, NOT_IN_HOST)
-            mag, err = self.absolute_magnitudes(table, distmod, ebv)
-            measured = np.isfinite(mag)
-            bluest = self._micron[measured.argmax(axis=1)]
-            reddest = reddest_band(measured)
-            # With mid-infrared bands alone, nothing tells a photosphere from dust.
-            wanted = np.flatnonzero(in_host & (measured.sum(axis=1) > 1) & (bluest < MID_INFRARED))
-            probabilities = np.zeros((len(table), len(_PROBABILITIES)))
-            for k, name in enumerate(_PROBABILITIES):
-                if name in table.colnames:
-                    probabilities[:, k] = np.nan_to_num(numbers(table[name], name))
-            for start in range(0, len(wanted), BLOCK_ROWS):
-                rows = wanted[start : start + BLOCK_ROWS]
-                fit = self._fitter.fit(mag[rows], err[rows], probabilities[rows])
-                for name, column in self._constrained(
-                    fit, given[rows], bluest[rows], self._micron[reddest[rows]]
-                ).items():
-                    values[name][rows] = column
+        if (fitter := self._fitter) is None:
+            return self._columns(values, np.full(len(table), -1))
+        given = texts(table["mc_class"])
+        mag, err = self._absolute_magnitudes(table, distmod, ebv)
+        measured = np.isfinite(mag)
+        bluest, reddest = self._micron[measured.argmax(axis=1)], reddest_band(measured)
+        probabilities = np.zeros((len(table), len(_PROBABILITIES)), order="F")
+        for k, name in enumerate(_PROBABILITIES):
+            if name in table.colnames:
+                probabilities[:, k] = np.nan_to_num(numbers(table[name], name))
+
+        def fit_rows(rows: Ints) -> None:
+            fit = fitter.fit(mag[rows], err[rows], probabilities[rows])
+            for name, column in self._constrained(fit, given[rows], bluest[rows], self._micron[reddest[rows]]).items():
+                values[name][rows] = column
+
+        # With mid-infrared bands alone, nothing tells a photosphere from dust.
+        wanted = np.flatnonzero(~np.isin(given, NOT_IN_HOST) & (measured.sum(axis=1) > 1) & (bluest < MID_INFRARED))
+        parts = [wanted[start : start + _THREAD_ROWS] for start in range(0, len(wanted), _THREAD_ROWS)]
+        if len(parts) > 1:
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+                list(pool.map(fit_rows, parts))
+        elif parts:
+            fit_rows(wanted)
         return self._columns(values, reddest)
 
     def _sightline(self, table: Table) -> tuple[Floats, Floats]:
@@ -194,9 +200,9 @@ class Properties:
         where = sightline(table, distance, self._ebv, read_positions(table, self._position) if self._position else None)
         return where.distmod, where.ebv
 
-    def absolute_magnitudes(self, table: Table, distmod: Floats, ebv: Floats) -> tuple[Floats, Floats]:
+    def _absolute_magnitudes(self, table: Table, distmod: Floats, ebv: Floats) -> tuple[Floats, Floats]:
         """Return absolute magnitudes, corrected for the Milky Way's dust, and their errors: a column for each band."""
-        mag, err = np.empty((2, len(table), len(self._bands)))
+        mag, err = (np.empty((len(table), len(self._bands)), order="F") for _ in range(2))
         for k, where in enumerate(self._bands):
             apparent, err[:, k] = read_band(table, where)
             extinction = 0 if where.dereddened else (where.band.extinction or 0) * np.nan_to_num(ebv)

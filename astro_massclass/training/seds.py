@@ -89,23 +89,21 @@ def _shares(log_teff: Floats) -> Floats:
 
 
 def _bare_stars(folder: Path) -> Iterator[Template]:
-    for family, steps, gravities in (("cool", _COOL, (0.0,)), ("warm", _WARM, (0.0, 1.0))):
-        for gravity in gravities:
-            for log_teff, share in zip(steps, _shares(steps), strict=True):
-                star = photosphere(folder, log_teff, gravity)
-                yield Template(family, log_teff, share / len(gravities), star, star)
-        for k, (ebv, buried) in enumerate(_BURIED.items()):
-            sparse = steps[:: k + 2]
-            for log_teff, share in zip(sparse, _shares(sparse), strict=True):
-                star = spectra.reddened(photosphere(folder, log_teff), np.array(ebv))
-                yield Template(family, log_teff, share * buried, star, star, 0.005 * (k + 2))
+    for family, steps in (("cool", _COOL), ("warm", _WARM)):
+        # Each is the step in templates, the gravity beyond a supergiant's, the further E(B-V) and the share of stars.
+        variants = [(1, 0.0, 0.0, 1.0)] if family == "cool" else [(1, 0.0, 0.0, 0.6), (2, 1.0, 0.0, 0.4)]
+        variants += [(step, 0.0, ebv, share) for step, (ebv, share) in zip((2, 4, 6), _BURIED.items(), strict=True)]
+        for step, gravity, ebv, part in variants:
+            for log_teff, share in zip(steps[::step], _shares(steps[::step]), strict=True):
+                star = spectra.reddened(photosphere(folder, log_teff, gravity), np.array(ebv))
+                yield Template(family, log_teff, share * part, star, star, 0.005 * step)
 
 
 def _stars_with_emission(folder: Path) -> Iterator[Template]:
     """Hot stars with a wind's free-free emission, or with the hot dust of a B[e] star's disc."""
     at = np.searchsorted(GRID, 3.6)
     wind, dust = GRID**-0.6 * np.exp(-0.7 / GRID), planck(GRID, 1100) + 8 * planck(GRID, 500)
-    for log_teff in (4.0, 4.2, 4.4, 4.6):
+    for log_teff in (4.05, 4.3, 4.55):
         star = photosphere(folder, log_teff)
         for shape, strength, share in (
             (wind, 1, 0.02),
@@ -114,7 +112,7 @@ def _stars_with_emission(folder: Path) -> Iterator[Template]:
             (dust, 10, 0.002),
             (dust, 30, 0.002),
         ):
-            yield Template("emission", log_teff, share, star + strength * star[at] * shape / shape[at], star, 0.06)
+            yield Template("emission", log_teff, share, star + strength * star[at] * shape / shape[at], star, 0.08)
 
 
 def _dusty_stars(folder: Path) -> Iterator[Template]:
@@ -125,7 +123,7 @@ def _dusty_stars(folder: Path) -> Iterator[Template]:
     for name, teff in (("silicates", 3400), ("amorphous-carbon", 2800)):
         shells, _ = spectra.dust_shells(folder, name)
         colours = 2.5 * np.log10(shells[:, irac] / shells[:, j])
-        for colour in np.arange(0, 7, 0.6):
+        for colour in np.arange(0, 7, 0.8):
             shell = np.exp(np.log(shells[np.argsort(np.abs(colours - colour))[:5]]).mean(axis=0))
             # The models end in a flat floor, which would pass for a white star of enormous luminosity.
             shell = np.where(GRID < 1, np.minimum(shell, shell[j] * (GRID / 1.25) ** 2), shell)
