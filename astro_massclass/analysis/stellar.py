@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ import numpy as np
 from astropy import log
 from astropy import units as u
 from astropy.table import MaskedColumn, Table
+from threadpoolctl import threadpool_limits
 
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Columns, Floats, Ints, PerRow, Surveys, Systems
@@ -49,6 +51,8 @@ _HOT, _ULTRAVIOLET = 9000, 0.4
 _HOT_CLASSES = ("BSG", "BeBR", "WR")
 
 _THREAD_ROWS, _MOST_THREADS = 12_288, 4
+# The limit is for the whole process, so two callers at once would not restore it.
+_BLAS_LIMIT = threading.Lock()
 
 _PROBABILITIES = [f"mc_p_{name}" for name in CLASS_TEMPERATURES]
 _ABOUT = {
@@ -184,7 +188,9 @@ class Properties:
         wanted = np.flatnonzero(~np.isin(given, NOT_IN_HOST) & (measured.sum(axis=1) > 1) & (bluest < MID_INFRARED))
         parts = [wanted[start : start + _THREAD_ROWS] for start in range(0, len(wanted), _THREAD_ROWS)]
         if len(parts) > 1:
-            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            # BLAS's own threads would fight with these, and make the fit several times slower.
+            threads = min(os.cpu_count() or 1, _MOST_THREADS)
+            with _BLAS_LIMIT, threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
                 list(pool.map(fit_rows, parts))
         elif parts:
             fit_rows(wanted)
