@@ -9,7 +9,7 @@ from pathlib import Path
 
 from astropy import log
 
-from . import accuracy, files, foreground, sdss, speed
+from . import accuracy, files, foreground, properties, sdss, speed
 
 SPEED = {
     "classify": speed.classify,
@@ -27,6 +27,7 @@ ACCURACY = {
     "sdss-kinds": sdss.kinds,
     "sdss-paper": sdss.paper,
     "foreground": foreground.run,
+    "properties": properties.run,
 }
 
 

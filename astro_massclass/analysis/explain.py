@@ -72,6 +72,8 @@ def explain(result: Classified, row: int) -> Explanation | None:
     model = result.model
     if model is None or set(model.classes) != set(result.classes) or not result.given[row]:
         return None
+    if result.card and result.card.get("sha256", model.sha256) != model.sha256:
+        return None
     star = _read(result, model, row)
     stored = np.array([result.probabilities[name][row] for name in model.classes])
     now = model.predict(star).probabilities[0]

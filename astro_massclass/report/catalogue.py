@@ -92,22 +92,22 @@ def write_report(
 
 def _diagrams(page: Page, result: Classified) -> None:
     """Add each diagram that would show some rows."""
-    wanted: list[tuple[str, str, str, str]] = []
+    colours: dict[tuple[str, str], str] = {}
     if len(result.bands) > 1:
-        fullest, best = (default_axes(result, "cmd", reliable_only) for reliable_only in (False, True))
-        wanted.append(("cmd", *fullest, "Colour-magnitude diagram, in bands that most rows have."))
-        if best != fullest and result.reliable.any():
-            wanted.append(("cmd", *best, "Colour-magnitude diagram, in bands that most reliable rows have."))
+        colours[default_axes(result, "cmd")] = "Colour-magnitude diagram, in bands that most rows have."
+    if len(result.bands) > 1 and result.reliable.any():
+        caption = "Colour-magnitude diagram, in bands that most reliable rows have."
+        colours.setdefault(default_axes(result, "cmd", reliable_only=True), caption)
     if len(result.bands) > 2:
-        wanted.append(("ccd", *default_axes(result, "ccd"), "Colour-colour diagram."))
-    if "mc_logL" in result.table.colnames:
-        caption = "Hertzsprung-Russell diagram. A hot star without an ultraviolet band has no temperature."
-        wanted.append(("hr", "mc_logL", "mc_logL", caption))
+        colours[default_axes(result, "ccd")] = "Colour-colour diagram."
     figures = [
-        (draw(result, kind, *((x, y) if kind != "hr" else (None, None)), figure=Figure()), caption)
-        for kind, x, y, caption in wanted
+        (draw(result, "cmd", x, y, figure=Figure()), caption)
+        for (x, y), caption in colours.items()
         if np.isfinite(axis(result, x).values + axis(result, y).values).any()
     ]
+    if "mc_logL" in result.table.colnames and np.isfinite(axis(result, "mc_logL").values).any():
+        caption = "Hertzsprung-Russell diagram. A hot star without an ultraviolet band has no temperature."
+        figures.append((draw(result, "hr", figure=Figure()), caption))
     if (positions := find_positions(result.table, result.columns)) and np.isfinite(positions[0]).any():
         figures.append((draw(result, "sky", figure=Figure()), "Sky map."))
     if figures:

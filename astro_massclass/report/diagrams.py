@@ -20,7 +20,7 @@ from ..models.results import PROPERTIES
 from ..sky.positions import require_positions
 from .axes import Axis, axis, default_axes
 from .star import draw_star, find_row
-from .style import GREY, figure_of, legend, literal, look, sized_figure
+from .style import GREY, Look, figure_of, legend, literal, look, sized_figure
 
 KINDS = ("cmd", "ccd", "sky", "hr", "star")
 
@@ -159,10 +159,10 @@ def _points(ax: Axes, result: Classified, x: Floats, y: Floats) -> None:
     for name in result.classes:
         rows = shown & result.reliable & (result.given == name)
         if count := rows.sum():
-            colour, marker = look(name, result.classes).values()
-            size = np.clip(9 - 1.9 * np.log10(count), 0.8, 7) * (1.4 if marker == "*" else 1)
+            style = look(name, result.classes)
+            size = np.clip(9 - 1.9 * np.log10(count), 0.8, 7) * (1.4 if style["marker"] == "*" else 1)
             ax.plot(
-                x[rows], y[rows], linestyle="none", color=colour, marker=marker, markersize=size, markeredgewidth=0,
+                x[rows], y[rows], linestyle="none", markersize=size, markeredgewidth=0, **style,
                 alpha=float(np.clip(_MANY / count, 0.08, 0.9)),
                 label=literal(name), zorder=2 + 1 / count, rasterized=bool(count > 2000),
             )  # fmt: skip
@@ -170,13 +170,14 @@ def _points(ax: Axes, result: Classified, x: Floats, y: Floats) -> None:
 
 def _key(ax: Axes, result: Classified, shown: Bools) -> None:
     """Add the legend, with the number of rows that are shown of each class."""
-    entries = [("not reliable", GREY, ".", shown & ~result.reliable)]
-    for name in result.classes:
-        colour, marker = look(name, result.classes).values()
-        entries.append((name, colour, marker, shown & result.reliable & (result.given == name)))
+    grey: Look = {"color": GREY, "marker": "."}
+    entries = [("not reliable", grey, shown & ~result.reliable)]
+    entries += [
+        (name, look(name, result.classes), shown & result.reliable & (result.given == name)) for name in result.classes
+    ]
     handles = [
-        Line2D([], [], linestyle="none", color=colour, marker=marker, label=literal(f"{name} ({rows.sum():,})"))
-        for name, colour, marker, rows in entries
+        Line2D([], [], linestyle="none", label=literal(f"{name} ({rows.sum():,})"), **style)
+        for name, style, rows in entries
         if rows.any()
     ]
     legend(ax, handles=handles, title=f"{shown.sum():,} of {len(shown):,} rows", title_fontsize="small")
@@ -224,8 +225,8 @@ def _finish_hr(ax: Axes, result: Classified, teff: Floats, log_l: Floats) -> Non
     ends = np.array([hot, cool])
     for radius in (10, 100, 1000):
         line = 2 * np.log10(radius) + 4 * np.log10(ends / _SUN_TEFF)
-        style = {"colors": "#CCCCCC", "linestyles": ":", "zorder": 0}
-        ax.add_collection(LineCollection([np.column_stack([ends, line])], **style), autolim=False)
+        dotted = LineCollection([np.column_stack([ends, line])], colors="#CCCCCC", linestyles=":", zorder=0)
+        ax.add_collection(dotted, autolim=False)
         # Each line is named where it leaves the top of the diagram, or else its hot side.
         at = min(high - 0.04 * (high - low), line[0] - 0.3)
         where = _SUN_TEFF * 10 ** ((at - 2 * np.log10(radius)) / 4)

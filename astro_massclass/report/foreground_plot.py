@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from astropy.table import Table
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -133,4 +132,5 @@ def _members(ax: Axes, table: Table, fit: ForegroundFit, columns: Columns) -> No
         (fit.inside & ~is_foreground, _MEMBER, "members"),
     ):
         _dots(ax, x[rows], y[rows], colour, f"{word} ({rows.sum():,})")
-    setp(ax.legend(fontsize="small", loc="upper right").get_lines(), markersize=8)
+    for line in ax.legend(fontsize="small", loc="upper right").get_lines():
+        line.set_markersize(8)

@@ -135,9 +135,8 @@ def _spectrum(ax: Axes, result: Classified, further: FurtherBand | None) -> None
         template = templates.get(name, np.full((len(bands), 3), np.nan)) + to_ab[:, None]
         if np.isfinite(gaps := mag - template[:, 1]).any():
             low, middle, high = (template + np.nanmedian(gaps)).T
-            colour, marker = look(name, result.classes).values()
-            ax.plot(places, middle, color=colour, marker=marker, markersize=4, linewidth=1.2, label=literal(name))
-            ax.fill_between(places, low, high, color=colour, alpha=0.13, linewidth=0)
+            ax.plot(places, middle, markersize=4, linewidth=1.2, label=literal(name), **look(name, result.classes))
+            ax.fill_between(places, low, high, color=colour_of(name, result.classes), alpha=0.13, linewidth=0)
     ax.errorbar(places, mag, np.nan_to_num(err), fmt="o", color="black", mfc="white", label="this star", zorder=5)
     if further:
         ax.axvline(places[bands.index(further.band)], color=GREY, linestyle=":", label="band to get", zorder=0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, TypedDict, cast
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,9 +38,17 @@ def colour_of(name: str, classes: Sequence[str]) -> str:
     return _style(name, classes)[0]
 
 
-def look(name: str, classes: Sequence[str]) -> dict[str, str]:
-    """Return a class's colour and marker, as matplotlib's options."""
-    return dict(zip(("color", "marker"), _style(name, classes), strict=True))
+class Look(TypedDict):
+    """Options for matplotlib's ``plot``."""
+
+    color: str
+    marker: str
+
+
+def look(name: str, classes: Sequence[str]) -> Look:
+    """Return a class's colour and marker."""
+    colour, marker = _style(name, classes)
+    return {"color": colour, "marker": marker}
 
 
 def literal(text: object) -> str:

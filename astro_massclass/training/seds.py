@@ -158,7 +158,7 @@ def main() -> None:
     """Write ``seds.npz``."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds spectra/")
-    np.savez_compressed(OUTPUT, **fit_templates(parser.parse_args().data / "spectra"))
+    np.savez_compressed(OUTPUT, allow_pickle=False, **fit_templates(parser.parse_args().data / "spectra"))
 
 
 if __name__ == "__main__":
