@@ -23,6 +23,7 @@ from .surveys.registry import known_bands, register_survey
 from .version import __version__
 
 if TYPE_CHECKING:
+    from .analysis.census import census
     from .analysis.stellar import properties
     from .archives.fetch import fetch_photometry
     from .bridge.client import Bridge
@@ -33,11 +34,12 @@ if TYPE_CHECKING:
     from .pipeline.files import classify_file
     from .pipeline.galaxy import classify_galaxy
     from .report.catalogue import write_report
+    from .report.charts import write_charts
     from .report.evaluation import write_evaluation_report
     from .report.experiment_plots import plot_experiment
     from .report.foreground_plot import plot_foreground
+    from .report.lists import write_regions, write_targets
     from .report.score_plots import plot_evaluation
-    from .report.targets import write_regions
     from .sky.foreground import flag_foreground
     from .training.fit import train
     from .training.recipes import estimator
@@ -46,6 +48,7 @@ _LAZY = {
     "Bridge": "bridge.client",
     "Evaluation": "evaluation.scores",
     "Study": "evaluation.study",
+    "census": "analysis.census",
     "classify_file": "pipeline.files",
     "classify_galaxy": "pipeline.galaxy",
     "compare": "evaluation.evaluate",
@@ -61,7 +64,9 @@ _LAZY = {
     "side_by_side": "evaluation.scores",
     "train": "training.fit",
     "write_evaluation_report": "report.evaluation",
-    "write_regions": "report.targets",
+    "write_charts": "report.charts",
+    "write_regions": "report.lists",
+    "write_targets": "report.lists",
     "write_report": "report.catalogue",
 }
 
@@ -82,6 +87,7 @@ __all__ = [
     "Survey",
     "TableFileError",
     "__version__",
+    "census",
     "class_from_sdss_subclass",
     "class_from_spectral_type",
     "classify",
@@ -104,10 +110,12 @@ __all__ = [
     "sdss_grid",
     "side_by_side",
     "train",
+    "write_charts",
     "write_evaluation_report",
     "write_regions",
     "write_report",
     "write_table",
+    "write_targets",
 ]  # fmt: skip
 
 

@@ -83,6 +83,7 @@ class Accessor:
     flag_foreground = _Method(".sky.foreground", "flag_foreground")
     properties = _Method(".analysis.stellar", "properties")
     summary = _Method(".report.summary", "summary")
+    census = _Method(".analysis.census", "census")
     targets = _Method(".report.targets", "targets")
     plot = _Method(".report.diagrams", "plot")
     send = _Method(".bridge.send", "send_table")

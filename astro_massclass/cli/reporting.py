@@ -1,4 +1,4 @@
-"""``massclass report`` and ``massclass targets``."""
+"""``massclass report``, ``massclass census`` and ``massclass targets``."""
 
 from __future__ import annotations
 
@@ -8,50 +8,96 @@ from typing import Any
 
 from astropy.table import Table
 
-from ..io.write import table_format
+from ..errors import MassclassError
+from ..io.write import check_output, table_format
 from ..pipeline.classify import classify
 from ..pipeline.tables import write_table
 from . import options as shared
 
 
 def add_commands(commands: Any) -> None:
-    """Add the two commands."""
+    """Add the three commands."""
     parser = shared.add_command(commands, "report", _report)
     _add_result(parser, "the HTML page to write")
     parser.add_argument("--title", help="the page's title")
 
-    parser = shared.add_command(commands, "targets", _targets)
-    _add_result(parser, "the list to write: a table, or a DS9 region file (.reg)")
+    parser = shared.add_command(commands, "census", _census)
+    _add_result(parser, "a table to write the counts to", required=False)
+    _add_field(parser)
     parser.add_argument(
-        "--class",
-        "--classes",
-        dest="classes",
-        metavar="CLASS",
-        action="append",
-        help="such as RSG or WR,BeBR (default: all)",
-    )
+        "--min-logL", "--min-logl", metavar="L", type=float,
+        help="count stars of this log L/Lsun or more (default: where the catalogue is complete)",
+    )  # fmt: skip
+
+    parser = shared.add_command(commands, "targets", _targets)
+    _add_result(parser, "the list: .tex, .mrt or .csv to paste, .reg for DS9, or .fits, .vot and so on for all columns")
+    _add_field(parser)
     parser.add_argument("--max-mag", metavar="MAG", type=float, help="the faintest magnitude in --band")
     parser.add_argument("--band", default="r", help="the band of --max-mag (default: r)")
-    parser.add_argument("-n", type=int, help="at most this many targets")
+    parser.add_argument("-n", type=int, help="the best so many, however uncertain (default: the reliable rows)")
     parser.add_argument(
-        "--min-probability", metavar="P", type=float, help="also list uncertain rows, down to this probability"
+        "--min-probability", metavar="P", type=float, help="the rows of this probability or more, reliable or not"
     )
+    parser.add_argument("--all-columns", action="store_true", help="write all columns, unrounded, in any format")
+    parser.add_argument("--charts", metavar="PDF", help="also write finding charts, from --image or --hips")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--image", metavar="FITS", help="your image, with a WCS")
+    source.add_argument("--hips", metavar="SURVEY", help="ask CDS's hips2fits for this survey, such as CDS/P/DSS2/red")
+    parser.add_argument("--chart-size", metavar="ANGLE", default="1arcmin", help="a chart's width (default: 1arcmin)")
 
 
-def _add_result(parser: ArgumentParser, output: str) -> None:
+def _add_result(parser: ArgumentParser, output: str, required: bool = True) -> None:
     shared.add_input(parser)
-    shared.add_output(parser, output)
+    shared.add_output(parser, output, required)
     parser.add_argument(
         "--model", help="the model that classified IN; if IN has no classes, the one to classify it with"
     )
     shared.add_columns(parser)
+    shared.add_sightline(parser)
+
+
+def _add_field(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--class", "--classes", dest="classes", metavar="CLASS", action="append",
+        help="such as RSG or WR,BeBR (default: all but FG, GAL, AGB and NEB)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--region", metavar="FILE",
+        help="a DS9 file with the host's main body, beyond 1.5 times which rows are a control; or none "
+        "(default: the registry's)",
+    )  # fmt: skip
 
 
 def _classified(options: Namespace) -> Table:
-    table = shared.read_input(options)
+    """Read the input. Classify it if it has no classes, or if the options change what its classes rest on."""
+    from ..analysis.classified import Classified
+
+    table, model = shared.read_input(options), options.model or "auto"
+    arguments = shared.picked(options, "columns", "survey", "system", "distance", "ebv")
     if "mc_class" in table.colnames:
-        return table
-    return classify(table, options.model or "auto", **shared.picked(options, "columns", "survey", "system"))
+        if all(arguments[name] is None for name in ("survey", "system", "distance", "ebv")):
+            return table
+        model = Classified(table, model).require_model()
+        for name, column in (("distance", "mc_distmod"), ("ebv", "mc_ebv")):
+            if options.distance is None and arguments[name] is None and column in table.colnames:
+                arguments[name] = column
+    return classify(table, model, **arguments)
+
+
+def _field_options(options: Namespace) -> dict:
+    """Return the arguments that `census` and `targets` share."""
+    arguments = shared.picked(options, "model", "columns")
+    arguments["classes"] = ",".join(options.classes) if options.classes else None
+    if options.region and options.region.lower() == "none":
+        arguments["region"] = False
+    elif options.region:
+        from regions import Regions
+
+        try:
+            (arguments["region"],) = Regions.read(Path(options.region).expanduser(), format="ds9")
+        except ValueError as error:
+            raise MassclassError(f"'{options.region}' must be a DS9 file with one ellipse or circle.") from error
+    return arguments
 
 
 def _report(options: Namespace) -> None:
@@ -63,19 +109,41 @@ def _report(options: Namespace) -> None:
     print(f"Wrote {options.output}.")
 
 
-def _targets(options: Namespace) -> None:
-    """Write a ranked follow-up list."""
-    from ..report.targets import targets, write_regions
+def _census(options: Namespace) -> None:
+    """Count the stars of each class above a luminosity, with intervals and ratios."""
+    from ..analysis.census import census
 
-    is_regions = options.output.lower().endswith(".reg")
-    if not is_regions:
+    if options.output:
         table_format(options.output)
-    arguments = shared.picked(options, "max_mag", "band", "n", "min_probability", "model", "columns")
-    chosen = targets(_classified(options), ",".join(options.classes) if options.classes else None, **arguments)
-    if is_regions:
-        write_regions(chosen, options.output, options.overwrite, columns=dict(options.column))
-    else:
-        write_table(chosen, options.output, options.overwrite)
+    counts = census(_classified(options), options.min_logL, quiet=True, **_field_options(options))
+    shared.show(counts)
+    print("\n".join(counts.meta["comments"]))
+    if options.output:
+        write_table(counts, options.output, options.overwrite)
+        print(f"Wrote {options.output}.")
+
+
+def _targets(options: Namespace) -> None:
+    """Write a ranked follow-up list, and finding charts."""
+    from ..report.lists import write_targets
+    from ..report.targets import targets
+
+    if not options.output.lower().endswith(".reg"):
+        table_format(options.output)
+    if bool(options.charts) != bool(options.image or options.hips):
+        raise MassclassError("Finding charts need both --charts PDF, and --image FITS or --hips SURVEY.")
+    if options.charts:
+        check_output(options.charts, options.overwrite)
+    limits = shared.picked(options, "max_mag", "band", "n", "min_probability")
+    chosen = targets(_classified(options), **limits, **_field_options(options))
+    band = None if options.max_mag is None else options.band
+    write_targets(chosen, options.output, band=band, **shared.picked(options, "overwrite", "all_columns", "columns"))
     print(f"Wrote {len(chosen):,} targets to {options.output}. Expect {chosen.meta['MC_EXPEC']:.1f} true members.")
-    if not len(chosen) and options.min_probability is None:
-        print("No reliable row qualifies. --min-probability 0.3 lists uncertain candidates too.")
+    if not len(chosen) and options.n is None:
+        print("No row qualifies. -n 20 alone lists the best 20, however uncertain.")
+    if options.charts and len(chosen):
+        from ..report.charts import write_charts
+
+        arguments = shared.picked(options, "image", "hips", "columns", "overwrite")
+        write_charts(chosen, options.charts, size=options.chart_size, **arguments)
+        print(f"Wrote their finding charts to {options.charts}.")

@@ -1,116 +1,184 @@
-"""Follow-up lists."""
+"""Rank the candidates of a field by what is worth a slit."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 from astropy import units as u
 from astropy.table import Column, Table
 
 from ..analysis.classified import Classified
+from ..analysis.counterparts import neighbours
+from ..analysis.field import Body, Classes, Field
+from ..analysis.stellar import Properties
 from ..errors import MassclassError
-from ..hints import Columns, PathLike
-from ..io.values import numbers, texts
-from ..io.write import atomic
+from ..hints import Bools, Columns, Floats, Ints
+from ..io.values import id_column, texts
 from ..models.load import ModelLike
-from ..models.schemes import column_word
+from ..models.results import FLAGS
 from ..photometry.extract import magnitudes
-from ..sky.positions import require_positions
 from ..surveys.records import Band
-from .style import colour_of
+
+#: Above this probability the classifier's own errors outweigh the differences, so luminosity decides the rank.
+NEAR_CERTAIN = 0.85
+#: Few rows are ever reliable in these classes, so they are hunted: at least `HUNTED` candidates are listed.
+RARE, HUNTED = ("WR", "LBV", "BeBR"), 20
+
+# These flags only say that the class is uncertain, which the probability says too.
+_UNCERTAIN = ("low_probability", "rare_class")
+# A neighbour that is fainter by more magnitudes than this adds under a tenth to the light.
+_HARMLESS = 2.5
 
 
 def targets(
     table: Table,
-    classes: str | list[str] | None = None,
-    max_mag: Any = None,
+    classes: Classes = None,
+    max_mag: float | u.Quantity | None = None,
     band: str = "r",
     *,
     n: int | None = None,
     min_probability: float | None = None,
+    region: Body = None,
     model: ModelLike | None = None,
     columns: Columns = None,
 ) -> Table:
-    """Return the best candidates of a classified table, the likeliest first.
+    """Return the candidates that are most worth a slit, the best first.
 
-    The columns ``target_rank``, ``target_prob`` and ``target_expected`` are added: the last is the running sum of
-    the probabilities, so the number of true members expected down to that row. ``meta["MC_EXPEC"]`` is its total.
+    They are ranked by their probability in this field, and above 0.85 by luminosity. That probability has the class
+    shares fitted to the table, as for `census`, so give the whole table; the `priors` of `classify` don't change it.
+    Rows that share a counterpart are listed once.
 
     Parameters
     ----------
-    classes
-        One class or several, whose probabilities are added. By default, each row's own class.
-    max_mag, band
-        Keep only rows measured in `band`, and no fainter than `max_mag`.
-    n
-        Keep at most this many.
-    min_probability
-        By default, only reliable rows of the classes are listed. With this, so is any row whose only fault is a low
-        probability or a rare class, if the classes together are at least this probable.
-    model, columns
-        As given to `classify`. They are needed only if the table's format lost them.
+    table : astropy.table.Table
+        A result of `classify`.
+    classes : str or list of str, optional
+        One class or several, whose probabilities are added. By default, each row's own class, but for ``FG``,
+        ``GAL``, ``AGB`` and ``NEB``.
+    max_mag : float or astropy.units.Quantity, optional
+        Keep only rows that are measured in `band`, and no fainter than this magnitude or flux density.
+    band : str, optional
+        The band of `max_mag`.
+    n : int, optional
+        List the best `n`, however uncertain. By default, the reliable rows are listed; and for ``WR``, ``LBV`` and
+        ``BeBR``, which are seldom reliable, at least the best 20.
+    min_probability : float, optional
+        List the rows that are at least this probable in the field, reliable or not.
+    region : Ellipse, regions.EllipseSkyRegion or False, optional
+        As for `census`.
+    model : str, os.PathLike or Model, optional
+        As given to `classify`. It is needed only if the table's format lost it.
+    columns : dict, optional
+        Likewise.
+
+    Returns
+    -------
+    astropy.table.Table
+        The rows with all their columns, and ``mc_logL`` if there is a distance. In front are ``target_rank``,
+        ``target_class``, ``target_prob``, ``target_expected`` (the true members expected down to that row) and
+        ``target_note`` (a close neighbour, a shared counterpart, an uncertain class). ``meta["MC_EXPEC"]`` is the
+        number of true members expected in the list. No row has a flag but ``low_probability`` or ``rare_class``.
+
+    Examples
+    --------
+    >>> best = classify(stars, distance="M33").massclass.targets("RSG", n=30)  # doctest: +SKIP
     """
-    result = Classified(table, model, columns)
-    if classes is None:
-        probability, kept = numbers(table["mc_prob"], "mc_prob"), result.reliable.copy()
-    else:
-        names = result.chosen(classes)
-        probability = np.minimum(np.sum([result.probabilities[name] for name in names], axis=0), 1)
-        kept = result.reliable & np.isin(result.given, names)
-    if min_probability is not None:
-        if not 0 <= min_probability <= 1:
-            raise MassclassError(f"The least probability must lie between 0 and 1, not at {min_probability}.")
-        pardoned = ("", "low_probability", "rare_class", "rare_class,low_probability")
-        kept = np.isin(texts(table["mc_flags"]), pardoned) & (probability >= min_probability)
-    if max_mag is not None:
-        kept &= result.photometry[result.band(band).name][0] <= _limit(max_mag, result.band(band))
+    if min_probability is not None and not 0 <= min_probability <= 1:
+        raise MassclassError(f"The least probability must lie between 0 and 1, not at {min_probability}.")
     if n is not None and not (isinstance(n, int | np.integer) and n >= 0):
         raise MassclassError("The number of targets must be a whole number, and not negative.")
-    rows = np.flatnonzero(kept)
-    rows = rows[np.argsort(-probability[rows], kind="stable")][:n]
-    out = table[rows]
-    added = {
-        "target_rank": (np.arange(1, len(rows) + 1), "Place in the list", "meta.number"),
-        "target_prob": (probability[rows], "Probability of the classes asked for", "stat.probability"),
-        "target_expected": (np.cumsum(probability[rows]), "True members expected down to this row", "meta.number"),
-    }
-    for place, (name, (values, description, ucd)) in enumerate(added.items()):
-        out.columns.pop(name, None)
-        out.add_column(Column(values, name, description=description, meta={"ucd": ucd}), index=place)
-    out.meta["MC_EXPEC"] = float(probability[rows].sum())
-    return out
+    result = Classified(table, model, columns)
+    field = Field(result, region)
+    names = field.chosen(classes)
+    is_open = field.has_class & ~field.flagged([flag for flag in FLAGS if flag not in _UNCERTAIN])
+    if max_mag is not None:
+        is_open &= result.photometry[result.band(band).name][0] <= _limit(max_mag, result.band(band))
+    if classes is None:
+        is_open &= np.isin(result.given, names)
+
+    rows = np.flatnonzero(is_open)
+    each = field.probabilities(rows)[:, [result.classes.index(name) for name in names]]
+    if classes is None:
+        each = each * (result.given[rows, None] == np.array(names))
+    probability = np.minimum(each.sum(axis=1), 1)
+    is_reliable = result.reliable[rows] & np.isin(result.given[rows], names)
+
+    is_wanted: Bools = is_reliable
+    if min_probability is not None:
+        is_wanted = probability >= min_probability
+    elif n is not None or set(names) <= set(RARE):
+        is_wanted = np.ones(len(rows), bool)
+    order = _ranked(field, rows, probability, is_wanted)
+    if n is None and min_probability is None:
+        order = order[is_reliable[order] | (np.arange(len(order)) < HUNTED)]
+    order = order[:n]
+
+    sought = np.array(names)[each[order].argmax(axis=1)]
+    return _as_list(field, rows[order], sought, probability[order])
 
 
-def _limit(limit: Any, band: Band) -> float:
+def _ranked(field: Field, rows: Ints, probability: Floats, is_wanted: Bools) -> Ints:
+    """Return the places in `rows` of the wanted ones, the best first, with each star once."""
+    places = np.flatnonzero(is_wanted)
+    is_sure = probability[places] >= NEAR_CERTAIN
+    log_l = np.zeros(len(places))
+    if field.has_massive_stars:
+        log_l[is_sure] = np.nan_to_num(field.log_luminosity(rows[places[is_sure]]))
+    places = places[np.lexsort((-probability[places], -log_l, ~is_sure))]
+    _, first = np.unique(field.star[rows[places]], return_index=True)
+    return places[np.sort(first)]
+
+
+def _limit(limit: float | u.Quantity, band: Band) -> float:
     """Return a magnitude or a flux density as a magnitude in the band's own system."""
-    if getattr(limit, "unit", u.mag) == u.mag:
+    if not isinstance(limit, u.Quantity) or limit.unit == u.mag:
         return float(getattr(limit, "value", limit))
     if band.zero_jy is None or not limit.unit.is_equivalent(u.Jy):
         raise MassclassError(f"The limit is in {limit.unit}, which can't be turned into a magnitude in {band.label}.")
     return float(magnitudes(limit, band))
 
 
-def write_regions(
-    table: Table, path: PathLike, overwrite: bool = False, radius: Any = 2 * u.arcsec, columns: Columns = None
-) -> None:
-    """Write a classified table or a target list as DS9 circles, labelled with the rank or row, and the class."""
-    result, (ra, dec) = Classified(table), require_positions(table, columns)
-    if np.isnan(ra).any():
-        raise MassclassError(
-            f"{np.isnan(ra).sum()} rows have no position, so they can't be regions. Write a table, or drop them."
-        )
-    is_list = "target_rank" in table.colnames
-    ranks = numbers(table["target_rank"], "target_rank") if is_list else np.arange(1, len(table) + 1)
-    lines = ["# Region file format: DS9 version 4.1"]
-    if is_list:
-        lines.append(
-            f"# {len(table)} targets, {numbers(table['target_prob'], 'target_prob').sum():.1f} true members expected"
-        )
-    lines.append("icrs")
-    size = radius.to_value(u.arcsec)
-    for x, y, rank, name in zip(ra, dec, ranks, result.given.tolist(), strict=True):
-        style = f"color={colour_of(name, result.classes)} text={{{rank:.0f} {column_word(name)}}}"
-        lines.append(f'circle({x:.7f},{y:.7f},{size:g}") # {style}')
-    with atomic(path, overwrite) as file:
-        file.write("\n".join([*lines, ""]).encode())
+def _as_list(field: Field, rows: Ints, sought: np.ndarray, probability: Floats) -> Table:
+    out = field.result.table[rows]
+    if field.has_massive_stars and "mc_logL" not in out.colnames and np.isfinite(field.result.distmod).any():
+        out.add_columns(list(Properties(out, field.result.column_map).results(out).itercols()))
+    notes = np.array(_notes(field, rows, sought), str)
+    added = {
+        "target_rank": (np.arange(1, len(rows) + 1), "Place in the list", "meta.number"),
+        "target_class": (sought, "Most probable of the classes asked for", "src.class"),
+        "target_prob": (probability, "Probability of the classes asked for, in this field", "stat.probability"),
+        "target_expected": (np.cumsum(probability), "True members expected down to this row", "meta.number"),
+        "target_note": (notes, "What to check before observing", "meta.note"),
+    }
+    for place, (name, (values, description, ucd)) in enumerate(added.items()):
+        out.columns.pop(name, None)
+        out.add_column(Column(values, name, description=description, meta={"ucd": ucd}), index=place)
+    out.meta["MC_EXPEC"] = float(probability.sum())
+    return out
+
+
+def _notes(field: Field, rows: Ints, sought: np.ndarray) -> list[str]:
+    """Say for each target how it was classed, if not reliably as sought, and which rows lie close to it."""
+    result = field.result
+    key = id_column(result.table)
+
+    def named(row: int) -> str:
+        return (texts(result.table[key][row : row + 1])[0] if key else "") or f"row {row + 1}"
+
+    notes: list[list[str]] = [[] for _ in rows]
+    sharing = np.bincount(field.star)
+    for note, row, name in zip(notes, rows, sought, strict=True):
+        if result.given[row] != name:
+            note.append(f"classed {result.given[row]}")
+        elif not result.reliable[row]:
+            note.append("uncertain")
+        if sharing[field.star[row]] > 1:
+            others = np.flatnonzero(field.star == field.star[row])
+            note.append(f"same counterpart as {' and '.join(named(other) for other in others if other != row)}")
+    nearby = neighbours(field.positions, rows) if field.positions else ()
+    for note, row, (others, arcsec) in zip(notes, rows, nearby, strict=False):
+        for other, separation in zip(others, arcsec, strict=True):
+            contrast = np.fmin.reduce([np.nan, *(mag[other] - mag[row] for mag, _ in result.photometry.values())])
+            if not contrast > _HARMLESS:
+                note.append(f"neighbour {named(other)} at {separation:.1f} arcsec")
+                break
+    return ["; ".join(note) for note in notes]

@@ -1,0 +1,109 @@
+"""Take a result's probabilities apart, into the prior that the classifier assumed and the evidence of each row."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import MassclassError
+from ..hints import Bools, Floats
+from ..models.model import Model
+from ..models.schemes import class_named
+from ..pipeline.classify import classify
+from .classified import Classified
+
+# The training shares of `massive` in release 0.1.0, whose results hold no card.
+_FIRST_MASSIVE = {"BSG": 0.267, "YSG": 0.105, "RSG": 0.528, "BeBR": 0.018, "LBV": 0.006, "WR": 0.051, "GAL": 0.025}
+_ROWS_PREDICTED_AGAIN = 500
+# Probabilities are rounded to eight decimals, so smaller ones than this have lost their ratios.
+_SMALLEST = 1e-6
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The two factors of the probabilities, with a row for each star that has a class.
+
+    Attributes
+    ----------
+    prior
+        The model's own shares, without the user's `priors`.
+    likelihood
+        What the photometry adds, to within a factor for each row.
+    magnitude
+        The magnitude that `prior` depends on; None if it depends on none.
+    """
+
+    prior: Floats
+    likelihood: Floats
+    magnitude: Floats | None = None
+
+
+def split(result: Classified, rows: Bools) -> Evidence:
+    """Return the evidence and the prior of some rows, all of which have a class."""
+    stated = np.column_stack([p[rows] for p in result.probabilities.values()])
+    trained = _training_shares(result)
+    if trained is None:  # nothing says which model ran, so the table's own shares are the only guess
+        trained = (stated.sum(axis=0) + 1) / (len(stated) + stated.shape[1])
+    weights = _users_weights(result, rows, trained)
+    own = np.divide(stated, weights, out=np.zeros_like(stated), where=weights > 0)
+    prior = np.broadcast_to(trained * (weights > 0), own.shape)
+    return Evidence(prior, own / own.sum(axis=1, keepdims=True) / trained + 1e-12)
+
+
+def _training_shares(result: Classified) -> Floats | None:
+    if result.card:
+        shares = result.card["priors"]
+    elif result.table.meta.get("MC_MODEL") == "massive":
+        shares = _FIRST_MASSIVE
+    elif result.model and len(result.model.classes) == len(result.classes):
+        shares = result.model.card["priors"]
+    else:
+        return None
+    return np.array([shares[name] for name in result.classes]) if set(result.classes) <= set(shares) else None
+
+
+def _users_weights(result: Classified, rows: Bools, trained: Floats) -> Floats:
+    """Return the factors by which `priors` changed each class's probability."""
+    meta = result.table.meta
+    if result.card and "weights" in result.card:
+        return np.array([result.card["weights"][name] for name in result.classes])
+    if "MC_PRIOR" in meta:
+        return _shares_of_release_0_1(str(meta["MC_PRIOR"]), result.classes, trained) / trained
+    if result.model and list(result.model.classes) == result.classes:
+        return _recovered_weights(result, result.model, rows)
+    return np.ones(len(trained))
+
+
+def _shares_of_release_0_1(stored: str, classes: list[str], trained: Floats) -> Floats:
+    """Migrate ``training``, ``uniform`` or ``{'WR': 0.2}``."""
+    if stored.lower() == "uniform":
+        return np.ones(len(classes))
+    try:
+        named = {class_named(name, classes): share for name, share in ast.literal_eval(stored).items()}
+    except (ValueError, SyntaxError, AttributeError):
+        return trained
+    shares = np.array([named.get(name, np.nan) for name in classes], float)
+    rest = np.isnan(shares)
+    shares[rest] = max(0, 1 - np.nansum(shares)) * trained[rest] / trained[rest].sum()
+    return shares
+
+
+def _recovered_weights(result: Classified, model: Model, rows: Bools) -> Floats:
+    """Find the weights of a table that lost its metadata, by classifying some of its rows again without them."""
+    sample = np.flatnonzero(rows)[:: max(1, int(rows.sum()) // _ROWS_PREDICTED_AGAIN)]
+    table = result.table[sample]
+    sightline = {key: name for key, name in (("distance", "mc_distmod"), ("ebv", "mc_ebv")) if name in table.colnames}
+    try:
+        again = Classified(classify(table, model, result.columns, quiet=True, **sightline))
+    except MassclassError:
+        return np.ones(len(result.classes))
+    pair = np.array([[result.probabilities[name][sample], again.probabilities[name]] for name in result.classes])
+    logs = np.ma.log(np.ma.masked_where(~(pair > _SMALLEST), pair))
+    ratios = logs[:, 0] - logs[:, 1]
+    ratios -= ratios[ratios.count(axis=1).argmax()]  # each row has a normalisation of its own
+    middle = np.ma.median(ratios, axis=1)
+    is_same_model = np.ma.median(abs(ratios - middle[:, None])) < 0.1
+    is_excluded = pair[:, 0].max(axis=1) == 0
+    return np.where(is_excluded, 0, np.exp(middle.filled(0))) if is_same_model else np.ones(len(result.classes))

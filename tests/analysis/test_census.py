@@ -1,0 +1,141 @@
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.coordinates import SkyCoord
+from astropy.table import Table, vstack
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import approx_fprime
+
+import astro_massclass as mc
+from astro_massclass.analysis.completeness import complete_luminosities
+from astro_massclass.analysis.shares import Rows, ShareFit
+from astro_massclass.sky.geometry import moved
+
+from ..helpers import run
+
+
+@pytest.fixture
+def result(field):
+    return mc.classify(field, distance="0.8Mpc")
+
+
+def by_class(counts):
+    return {row["class"]: row for row in counts}
+
+
+def gaussian_classes(counts, rng, mimics=False):
+    """Three overlapping classes whose evidence is exact, with a prior that is far from `counts`."""
+    x = rng.normal(np.repeat([0.0, 2.5, 5.0], counts))
+    evidence = np.exp(-0.5 * (x[:, None] - [0.0, 2.5, 5.0]) ** 2)
+    rows = Rows(evidence, np.tile([0.1, 0.6, 0.3], (len(x), 1)), *rng.integers(2, size=(2, len(x))))
+    in_host = np.array([False, True, True])
+    return rows, ShareFit(rows, np.ones(len(x), bool), in_host, mimics * np.outer(~in_host, in_host))
+
+
+@given(st.integers(0, 1000))
+def test_the_gradient_is_that_of_the_cost(seed):
+    rng = np.random.default_rng(seed)
+    _, fit = gaussian_classes([30, 5, 10], rng, mimics=True)
+    point = rng.normal(size=len(fit.best))
+    np.testing.assert_allclose(fit.cost(point)[1], approx_fprime(point, lambda x: fit.cost(x)[0]), atol=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1, 20])
+def test_the_shares_are_the_fields_own(scale):
+    truth = scale * np.array([3000, 300, 300])
+    rows, fit = gaussian_classes(truth, np.random.default_rng(1))
+    joint = rows.prior * rows.evidence
+    assert (joint[:, 1] / joint.sum(axis=1)).sum() > 3 * truth[1]
+    np.testing.assert_allclose(fit.probabilities(rows).sum(axis=0), truth, rtol=0.15)
+
+
+def test_the_draws_spread_as_the_errors_do():
+    rng, errors = np.random.default_rng(2), []
+    for _ in range(30):
+        rows, fit = gaussian_classes([300, 60, 60], rng)
+        counts = [rng.binomial(1, fit.probabilities(rows, draw)[:, 1]).sum() for draw in fit.draws(40, rng)]
+        errors.append((np.mean(counts) - 60) / np.std(counts))
+    assert 0.6 < np.sqrt(np.mean(np.square(errors))) < 1.4
+
+
+def test_counts_have_intervals_and_ratios_and_leave_contaminants_out(result):
+    counts = mc.census(result, min_logL=3)
+    rows = by_class(counts)
+    assert list(rows) == ["BSG", "YSG", "RSG", "BeBR", "LBV", "WR"]
+    assert (counts["low"] <= counts["count"]).all()
+    assert (counts["count"] <= counts["high"]).all()
+    assert rows["RSG"]["count"] == pytest.approx(np.sum(result["simulated_as"] == "RSG"), rel=0.15)
+    ratio, low, high = counts.meta["ratios"]["BSG/RSG"]
+    assert low < ratio == pytest.approx(rows["BSG"]["count"] / rows["RSG"]["count"], abs=1e-3)
+    assert ratio < high
+    assert list(result.massclass.census(3, "gal")["class"]) == ["GAL"]
+
+
+def test_the_limit_is_on_the_luminosity_of_properties(result):
+    out = mc.properties(result)
+    bright = (out["mc_logL"] >= 4.8).filled(False) & (out["simulated_as"] == "RSG")
+    for table in (out, result):
+        assert mc.census(table, 4.8, "RSG")["count"][0] == pytest.approx(bright.sum(), rel=0.15)
+
+
+def test_the_default_limit_is_above_the_incompleteness_and_is_stated(result):
+    counts = mc.census(result)
+    assert 0 <= counts.meta["min_logL"] - counts["complete_logL"][:3].max() <= 0.1
+    assert f"log L of {counts.meta['min_logL']:g} or more" in counts.meta["comments"][0]
+    assert "incomplete there for BSG" in mc.census(result, 3).meta["comments"][1]
+
+
+def test_completeness_follows_the_band_that_a_class_is_lost_in():
+    rng = np.random.default_rng(0)
+    log_l, is_blue = 3 + rng.exponential(0.5, 60_000), rng.random(60_000) < 0.5
+    infrared = 28 - 2.5 * log_l + 3 * is_blue
+    found = rng.random(len(log_l)) < 1 / (1 + np.exp((infrared - 19) / 0.2))
+    classes = np.column_stack([~is_blue, is_blue]).astype(float)
+    limits = complete_luminosities(infrared[found, None], log_l[found], classes[found])
+    for limit, members in zip(limits, classes.T > 0, strict=True):
+        assert found[members & (log_l > limit)].mean() > 0.95
+        assert found[members & (log_l > limit - 0.7)].mean() < 0.8
+
+
+def test_the_outskirts_show_how_many_members_are_false(field):
+    rng = np.random.default_rng(0)
+    reds, galaxies = (field[field["simulated_as"] == name] for name in ("RSG", "GAL"))
+    galaxies = galaxies[rng.integers(len(galaxies), size=600)]
+    # 100 members, and 80 contaminants that look just like them in each of the two zones.
+    table = vstack([reds[:180], galaxies[:300], reds[180:], galaxies[300:]])
+    table["id"] = np.arange(len(table))
+    radius = np.where(table["id"] < 480, rng.uniform(0, 0.1, len(table)), rng.uniform(0.2, 0.3, len(table)))
+    turn = rng.uniform(0, 2 * np.pi, len(table))
+    table["ra"], table["dec"] = moved(180.0, 20.0, radius * np.cos(turn), radius * np.sin(turn))
+    result = mc.classify(table, distance="0.8Mpc")
+    body = mc.Ellipse(SkyCoord(180, 20, unit="deg"), 0.1 * u.deg, 0.1 * u.deg)
+    assert mc.census(result, 3, "RSG")["count"][0] > 220
+    assert mc.census(result, 3, "RSG", region=body)["count"][0] == pytest.approx(100, abs=25)
+
+
+def test_the_order_of_the_rows_hardly_matters(result):
+    one, other = mc.census(result, 4), mc.census(result[::-1], 4)
+    np.testing.assert_allclose(one["count"], other["count"], atol=1)
+
+
+def test_a_limit_needs_a_distance_and_a_logarithm(field, result):
+    with pytest.raises(mc.MassclassError, match="--distance"):
+        mc.census(mc.classify(field))
+    with pytest.raises(mc.MassclassError, match=r"such as 4\.5"):
+        mc.census(result, 1e5)
+
+
+def test_sdss_stars_are_counted_without_a_limit(sdss_stars):
+    stars = Table(sdss_stars[:1500])
+    counts = mc.census(mc.classify(stars, all_stars=True))
+    assert "min_logL" not in counts.meta
+    assert by_class(counts)["M"]["count"] == pytest.approx(sum(name[:1] == "M" for name in stars["subClass"]), rel=0.1)
+
+
+def test_the_command(field, result, tmp_path, capsys):
+    mc.write_table(field, tmp_path / "in.csv")
+    for name in ("out.fits", "out.csv", "out.vot", "out.tex"):
+        assert run("census", tmp_path / "in.csv", "--distance", "0.8Mpc", "--min-logL", 4.5, "-o", tmp_path / name) == 0
+        assert "BSG/RSG = " in capsys.readouterr().out
+        np.testing.assert_allclose(mc.read_table(tmp_path / name)["count"], mc.census(result, 4.5)["count"], atol=1)
