@@ -75,7 +75,7 @@ class Accessor:
         dict
             By the name of each band, from blue to red: its ``band``, ``column``, ``error``, ``unit`` and ``system``.
         """
-        bands = () if model == "auto" else resolve_model(model, self._table).bands
+        bands = () if model == "auto" else resolve_model(model, self._table).fixed_bands
         return find_columns(self._table, columns, survey, system, bands=bands).bands
 
     classify = _Method(".pipeline.classify", "classify")

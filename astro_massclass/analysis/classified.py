@@ -82,7 +82,7 @@ class Classified:
         stored = stored_map(self.table)
         if stored.bands and "MC_MODEL" in self.table.meta and not (self.columns or self.survey or self.system):
             return stored
-        bands = self._model.bands if self._model else SDSS_BANDS if self.is_sdss else ()
+        bands = self._model.fixed_bands if self._model else SDSS_BANDS if self.is_sdss else ()
         return find_columns(self.table, self.columns, self.survey, self.system, bands=bands)
 
     @property

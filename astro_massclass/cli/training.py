@@ -30,6 +30,7 @@ def add_commands(commands: Any) -> None:
     _add_sample(parser)
     shared.add_output(parser, "the model file to write")
     parser.add_argument("--recipe", default="massive", help=_RECIPES)
+    parser.add_argument("--start-from", metavar="MODEL", help="add the stars to massive, or to a model started from it")
     parser.add_argument("--credit", default="", help="whose data these are, for the model card")
     shared.add_sightline(parser)
 
@@ -107,7 +108,11 @@ def _train(options: Namespace) -> None:
     from ..training.fit import train
 
     model = train(
-        shared.read_input(options), options.label, options.recipe, credit=options.credit, **_arguments(options)
+        shared.read_input(options),
+        options.label,
+        options.recipe,
+        **shared.picked(options, "credit", "start_from"),
+        **_arguments(options),
     )
     model.save(options.output, options.overwrite)
     stars = model.card["training"]["stars"]

@@ -90,11 +90,11 @@ def evaluate(
     stars = read_for(model, table, columns=columns, survey=survey, system=system, distance=distance, ebv=ebv).stars
     kept = (y >= 0) & (made_by.extragalactic or passes_sdss_cuts(table, label))
     result = tested(
-        model, Sample(made_by, model.bands, (), names, stars, y, np.arange(len(table)), 0, {}, {})[kept], priors
+        model, Sample(made_by, stars.bands, (), names, stars, y, np.arange(len(table)), 0, {}, {})[kept], priors
     )
     if not len(result.rows):
-        raise ColumnError(f"No row has both three bands and a label in '{label}' that is one of {listed(names)}.")
-    return joined([result], f"{len(result.rows)} of {len(table)} rows have a known class and three bands")
+        raise ColumnError(f"No row has both enough bands and a label in '{label}' that is one of {listed(names)}.")
+    return joined([result], f"{len(result.rows)} of {len(table)} rows have a known class and enough bands")
 
 
 def compare(

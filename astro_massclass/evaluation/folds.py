@@ -87,16 +87,16 @@ def fit_part(sample: Sample, seed: int, settings: Mapping[str, object]) -> Model
 
 def tested(model: Model, sample: Sample, priors: Priors = None) -> Evaluation:
     """Test a model on stars. Those that it gives no class are left out; a class that it lacks has probability 0."""
-    verdict = model.predict(sample.stars, priors, members=True)
+    prediction = model.predict(sample.stars, priors, members=True)
     classes = (*sample.classes, *(name for name in model.classes if name not in sample.classes))
-    answered = verdict.best >= 0
+    answered = prediction.best >= 0
 
     def widened(p: np.ndarray) -> np.ndarray:
         wide = np.zeros((answered.sum(), len(classes)))
         wide[:, [classes.index(name) for name in model.classes]] = p[answered]
         return wide
 
-    members = {name: widened(p) for name, p in verdict.members.items()}
+    members = {name: widened(p) for name, p in prediction.members.items()}
     rows = sample.rows[answered]
     return Evaluation(
         model.name,
@@ -105,8 +105,8 @@ def tested(model: Model, sample: Sample, priors: Priors = None) -> Evaluation:
         rows,
         np.zeros(len(rows), np.intp),
         sample.y[answered],
-        widened(verdict.probabilities),
-        verdict.reliable[answered],
+        widened(prediction.probabilities),
+        prediction.reliable[answered],
         members,
     )
 

@@ -64,8 +64,9 @@ def _load(path: Path, name: str) -> Model:
     card, arrays = read_model(path)
     try:  # one trial star shows whether the card and the arrays fit together
         model = Model(card, arrays, name)
-        mag = np.full((1, len(model.bands)), 18.0)
-        trial = Photometry(mag, mag / 1000, np.full(1, 24.0), np.ones((1, len(card["parameters"]))))
+        bands = model.fixed_bands or model.bands[:3]
+        mag = np.full((1, len(bands)), 18.0)
+        trial = Photometry(mag, mag / 1000, np.full(1, 24.0), np.ones((1, len(card["parameters"]))), bands)
         if not np.isfinite(model.predict(trial, "uniform", members=True).probabilities).all():
             raise ValueError("it gives no probabilities")
     except (ValueError, LookupError, TypeError, AttributeError) as error:

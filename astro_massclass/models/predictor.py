@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
-from ..hints import Bools, Floats
+from ..hints import Bools, Floats, Ints
 from ..photometry.stars import Photometry
 
 #: A predictor's fitted parameters, by name. They are all that a model file holds besides its card.
 Arrays = dict[str, np.ndarray]
+Flag = Bools | Callable[[Ints], Bools]
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,14 @@ class Prediction:
     Attributes
     ----------
     flags
-        For each flag, the rows that have it; or a column for each class, where it depends on which class wins.
+        For each flag, the rows that have it. Where that depends on which class wins, it is a column for each class,
+        or a function of the winners.
     members
         The probabilities of each member of a vote.
     """
 
     probabilities: Floats
-    flags: dict[str, Bools] = field(default_factory=dict)
+    flags: Mapping[str, Flag] = field(default_factory=dict)
     members: dict[str, Floats] = field(default_factory=dict)
 
 
@@ -35,7 +38,7 @@ class Predictor(Protocol):
     """Turns photometry into probabilities. It is made from `Arrays`."""
 
     def __call__(self, stars: Photometry) -> Prediction:
-        """Classify stars that have at least three bands each."""
+        """Classify stars that have enough bands."""
 
 
 def softmax(logits: Floats) -> Floats:

@@ -10,10 +10,21 @@ from astropy.table import Table
 
 from ..errors import MassclassError, listed
 from ..hints import Columns, Floats, PerRow, Surveys, Systems
+from ..io.values import booleans
 from ..photometry.column_map import ColumnMap
 from ..photometry.columns import find_columns, require_bands
 from ..photometry.extract import extract, extract_parameters
-from ..photometry.stars import Photometry
+from ..photometry.stars import Environment, Photometry
+from ..sky.astrometry import GAIA_KEYS, Astrometry, measured_quantities, read_astrometry
+from ..sky.environment import (
+    MARKED_EVIDENCE,
+    gaia_evidence,
+    host_motion,
+    host_radius,
+    host_size,
+    map_reddening,
+    sin_latitude,
+)
 from ..sky.positions import read_positions
 from ..sky.sightline import Sightline, named_columns, sightline
 from ..surveys.records import Band
@@ -28,6 +39,7 @@ class Reading:
     column_map: ColumnMap
     sightline: Sightline
     positions: tuple[Floats, Floats] | None
+    astrometry: Astrometry | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +54,7 @@ class Options:
 
 
 def map_columns(table: Table, bands: Sequence[Band], quantities: Sequence[str], options: Options) -> ColumnMap:
-    """Make the column map for a model that reads `bands`, and refuse a table that has none of them."""
+    """Make the column map for a model that reads `bands`, or any if there are none; refuse a table without them."""
     column_map = find_columns(
         table, options.columns, options.survey, options.system, bands=bands, quantities=quantities
     )
@@ -94,9 +106,37 @@ def read_mapped(model: Model, table: Table, column_map: ColumnMap, options: Opti
     """Read a table for a model, with reddening corrected relative to its training stars."""
     card = model.card
     hosts = card.get("hosts") if card["uses_distance"] else ()
-    reading = read_stars(table, column_map, model.bands, card["parameters"], options, hosts)
+    bands = model.fixed_bands or [where.band for where in column_map.bands.values()]
+    reading = read_stars(table, column_map, bands, card["parameters"], options, hosts)
+    if model.reads_any_band:
+        reading = _with_environment(reading, table, options)
     deredden(reading, card["training"]["ebv"])
     return reading
+
+
+def _with_environment(reading: Reading, table: Table, options: Options) -> Reading:
+    """Add each row's latitude, radius in its host and Gaia's evidence; and outside the registry, the map's dust."""
+    where = reading.sightline
+    ra, dec = reading.positions or np.full((2, len(table)), np.nan)
+    if options.ebv is None and (unknown := np.isnan(where.ebv) & np.isfinite(ra)).any():
+        where.ebv[unknown] = map_reddening(ra[unknown], dec[unknown])
+    astrometry = gaia = None
+    if measured_quantities(reading.column_map):
+        motion = host_motion(where.host, where.distmod)
+        astrometry = replace(read_astrometry(table, reading.column_map), motion=motion)
+        gaia = gaia_evidence(astrometry, where.distmod)
+    if "mc_foreground" in table.colnames and (is_marked := booleans(table["mc_foreground"]).filled(False)).any():
+        gaia = np.ones((len(table), 2)) if gaia is None else gaia
+        gaia[is_marked, 0] = np.maximum(gaia[is_marked, 0], MARKED_EVIDENCE)
+    environment = Environment(
+        sin_latitude(ra, dec, where.host), host_radius(ra, dec, where.host), host_size(where.host), gaia
+    )
+    return replace(reading, stars=replace(reading.stars, environment=environment), astrometry=astrometry)
+
+
+def quantities_of(model: Model) -> list[str]:
+    """Return the keys of what a model reads besides photometry."""
+    return [*model.card["parameters"], *((*GAIA_KEYS, "group_size", "mates") if model.reads_any_band else ())]
 
 
 def read_for(
@@ -110,4 +150,4 @@ def read_for(
 ) -> Reading:
     """Find a model's columns in a table, and read them."""
     options = Options(columns, survey, system, distance, ebv)
-    return read_mapped(model, table, map_columns(table, model.bands, model.card["parameters"], options), options)
+    return read_mapped(model, table, map_columns(table, model.fixed_bands, quantities_of(model), options), options)

@@ -18,14 +18,20 @@ from .schemes import BUNDLED_CLASSES, column_word
 
 #: Why a row is not reliable, in the order in which ``mc_flags`` lists them.
 FLAGS = {
-    "too_few_bands": "Fewer than three bands are measured, so there is no class",
+    "too_few_bands": "Too few bands are measured for a class",
+    "no_distance": "Without a distance (--distance), a star of the host can't be told from one of the Milky Way",
     "foreground": "Gaia shows a Milky Way star",
     "not_star": "It may well be a galaxy or a quasar",
     "ambiguous_match": "A survey has more than one possible counterpart, so its bands were left empty",
-    "outlier": "The colours are unlike any in training: a blend, a bad match or an odd object",
-    "too_faint": "Fainter than every training star of its class",
-    "too_bright": "Far brighter than every training star: a cluster, a blend or a nearer star",
-    "noisy": "Fewer than three bands have errors of 0.3 mag or less",
+    "shared_counterpart": "It shares a counterpart with a neighbour, so some of its light may be the neighbour's",
+    "high_extinction": "The coarse dust map shows too much Galactic reddening to correct: give --ebv",
+    "outlier": "No class explains the colours: a blend, a bad match or an odd object",
+    "too_faint": "Too faint for its class",
+    "too_bright": "Too bright for its class: a cluster, a blend or a nearer star",
+    "noisy": "Too few bands have errors of 0.3 mag or less",
+    "infrared_only": "No band lies below 2.5 micron, so its temperature is unknown",
+    "two_bands": "One colour is too little, unless the class is nearly certain",
+    "contaminated": "At this place and magnitude, more Milky Way stars or galaxies look like it than stars of the host",
     "incomplete": "Too many of a paper's inputs had to be guessed",
     "subdwarf": "SDSS's O and B stars are mostly hot subdwarfs and white dwarfs",
     "rare_class": "The class had fewer than ten training stars",
@@ -74,7 +80,7 @@ def result_columns(
         fill = "" if values.dtype.kind == "U" else np.nan
         return MaskedColumn(values, name, mask=unknown.copy(), fill_value=fill, copy=False, **_about(description, ucd))
 
-    measured = np.isfinite(stars.mag[:, colour_bands(model.bands)])
+    measured = np.isfinite(stars.mag[:, colour_bands(stars.bands)])
     words = _words(flags)
     columns = [
         masked("mc_class", np.array([*model.classes, ""])[prediction.best], "Most probable class", "src.class"),
@@ -85,11 +91,13 @@ def result_columns(
         ),
         Column(stars.n_bands.astype(np.int16), "mc_n_bands", **_about("Number of bands measured", "meta.number")),
         Column(
-            (measured[:, 1:] & measured[:, :-1]).mean(axis=1),
+            (measured[:, 1:] & measured[:, :-1]).sum(axis=1) / max(measured.shape[1] - 1, 1),
             "mc_completeness",
             **_about("Share of the consecutive colours that are measured", "meta.code.qual"),
         ),
-        Column(words == "", "mc_reliable", **_about("Fit to go on a target list", "meta.code.qual")),
+        Column(
+            ~np.any(list(flags.values()), axis=0), "mc_reliable", **_about("mc_class can be trusted", "meta.code.qual")
+        ),
         Column(words, "mc_flags", copy=False, **_about("Why the class is not reliable", "meta.code.error")),
     ]
     if model.card["uses_distance"]:
@@ -119,12 +127,10 @@ def _about(description: str, ucd: str) -> dict[str, object]:
 
 def _words(flags: dict[str, Bools]) -> np.ndarray:
     names = sorted(flags, key=list(FLAGS).index)
-    codes = np.sum([flags[name] * np.uint16(1 << k) for k, name in enumerate(names)], axis=0, dtype=np.uint16)
-    is_used = np.bincount(codes, minlength=1) > 0
-    phrases = [
-        ",".join(n for k, n in enumerate(names) if code >> k & 1) if used else "" for code, used in enumerate(is_used)
-    ]
-    return np.asarray(np.array(phrases)[codes])
+    codes = np.sum([flags[name] * np.uint32(1 << k) for k, name in enumerate(names)], axis=0, dtype=np.uint32)
+    used = np.flatnonzero(np.bincount(codes, minlength=1))
+    phrases = np.array([",".join(name for k, name in enumerate(names) if code >> k & 1) for code in used] or [""])
+    return np.asarray(phrases[np.searchsorted(used, codes)])
 
 
 def probability_columns(table: Table) -> dict[str, str]:

@@ -6,17 +6,35 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-MASSIVE_CLASSES = ("BSG", "YSG", "RSG", "BeBR", "LBV", "WR", "GAL")
+MASSIVE_STARS = ("BSG", "YSG", "RSG", "BeBR", "LBV", "WR")
+#: What massive stars are mistaken for: Milky Way stars, galaxies and quasars, AGB stars, and nebulae.
+CONTAMINANTS = ("FG", "GAL", "AGB", "NEB")
+CLASSES = (*MASSIVE_STARS, *CONTAMINANTS)
+#: The classes that lie in the host galaxy.
+HOST_CLASSES = (*MASSIVE_STARS, "AGB", "NEB")
+#: The classes of Maravelias et al. 2022.
+PAPER_CLASSES = (*MASSIVE_STARS, "GAL")
 SDSS_CLASSES = ("O", "B", "A", "F", "G", "K", "M", "L", "T", "C", "CV", "WD")
-BUNDLED_CLASSES = (*MASSIVE_CLASSES, *SDSS_CLASSES)
+BUNDLED_CLASSES = (*CLASSES, *SDSS_CLASSES)
 SDSS_PAPER_CLASSES = ("A", "F", "G", "K", "M", "C")
 
 _OTHER_NAMES = dict.fromkeys(("b[e]", "sgb[e]", "b[e]sg"), "BeBR") | dict.fromkeys(("wolfrayet", "wr"), "WR")
 _OTHER_NAMES |= dict.fromkeys(("qso", "quasar", "galaxy", "galaxie", "agn"), "GAL") | {"foreground": "FG"}
 _OTHER_NAMES |= dict.fromkeys(("hii", "pn", "yso", "nebula", "nebulae"), "NEB")
 _BY_LETTER = {"O": "BSG", "B": "BSG", "A": "BSG", "F": "YSG", "G": "YSG", "K": "RSG", "M": "RSG"}
-_GROUPS = {name.upper(): name for name in MASSIVE_CLASSES} | {"RSGB": "RSG", "WRN": "WR", "HOTLBV": "LBV"}
+_GROUPS = {name.upper(): name for name in PAPER_CLASSES} | {"RSGB": "RSG", "WRN": "WR", "HOTLBV": "LBV"}
 _GROUPS |= dict.fromkeys(("AGN", "QSO", "GALAXY", "QUASAR"), "GAL")
+_CONTAMINANTS = {
+    "FG": re.compile(
+        r"(?i:f(ore)?g(roun)?d|\bfg\b|dwarf(?! ?gal)|^(MW|WD|CV)\b)|^(sd[OBAFGKM]|d[GKM]\d?\b|D[ABOQZC]\d?\b|[LT]\d)"
+    ),
+    "AGB": re.compile(
+        r"(?i:^([COMSX]|TP|P|post|[CO]P|extreme)?[-_ ]?AGB\b(?![:?])|carbon|^mira)|^(C(-[NRJH])?|S|MS|SC)( ?\d|$)"
+    ),
+    "NEB": re.compile(r"(?i)^(H ?II|H ?2|[CO]?PNe?|YSO\d?|NEB(ula)?|planetary nebula)\b(?![:?])"),
+}
+# The luminosity class of a cool star's first type: the V of "F8 V" or of "K0-2V", the III of "M4 III".
+_LUMINOSITY = re.compile(r"[FGKM][\d.\s/()FGKM-]*(III|IV|VI?)(?![A-Z])")
 _CANDIDATE = re.compile(r"[OBAFGKM]c|(?i:c(BSG|YSG|RSG|WR|LBV|QSO|AGN|GAL)|(BSG|YSG|RSG|WR|LBV|QSO|AGN|GAL)(c|[:?]+))")
 # A letter counts as a spectral type only before a subtype, a luminosity class or a peculiarity: "AGB" is no A star.
 _STAR = re.compile(
@@ -26,16 +44,42 @@ _STAR = re.compile(
 
 
 def class_from_spectral_type(spectral_type: object) -> str | None:
-    """Return the massive-star class of a spectral type, or of a group of Maravelias et al. 2022 (section 3.2, table 2).
+    """Return the class of a spectral type, of a group of Maravelias et al. 2022 (table 2), or of a contaminant's label.
 
-    The result is None where the paper leaves a star out: candidates and uncertain types (except B[e] stars),
-    vague types and foreground stars. A range or a binary goes by its first type, unless one part is a Wolf-Rayet star.
+    Parameters
+    ----------
+    spectral_type : str
+        As the literature writes it. A range or a binary goes by its first type, unless one part is a Wolf-Rayet star.
+
+    Returns
+    -------
+    str or None
+        One of the ten classes of ``massive``. Cool dwarfs, subgiants and F to K giants are ``FG``. The result is None
+        for candidates and uncertain types (except B[e] stars), for vague types, and for M giants, which may be in the
+        host or in the Milky Way.
 
     Examples
     --------
-    >>> class_from_spectral_type("B2Ib-B5I"), class_from_spectral_type("sgB[e]"), class_from_spectral_type("cLBV")
-    ('BSG', 'BeBR', None)
+    >>> [class_from_spectral_type(label) for label in ("B2Ib-B5I", "sgB[e]", "cLBV", "M3 V", "HII")]
+    ['BSG', 'BeBR', None, 'FG', 'NEB']
     """
+    text = _text(spectral_type)
+    if contaminant := next((name for name, pattern in _CONTAMINANTS.items() if pattern.search(text)), None):
+        return None if re.search(r"(?i)\?|\bcand", text) else contaminant
+    name = _by_first_letter(text)
+    if name in ("YSG", "RSG") and (faint := _LUMINOSITY.match(text.upper())):
+        return None if text[0] in "Mm" and faint[1] == "III" else "FG"
+    return name
+
+
+def paper_class(spectral_type: object) -> str | None:
+    """Return the class of a label if it is one of the seven of Maravelias et al. 2022."""
+    name = class_from_spectral_type(spectral_type)
+    return name if name in PAPER_CLASSES else None
+
+
+def _by_first_letter(spectral_type: object) -> str | None:
+    """Return the class by the first letter, as in section 3.2 of Maravelias et al. 2022; None if they leave it out."""
     text = _text(spectral_type)
     if text.upper() in _GROUPS:
         return _GROUPS[text.upper()]
@@ -68,7 +112,17 @@ def is_massive_type(label: object) -> bool:
 
 
 def class_from_sdss_subclass(subclass: object) -> str | None:
-    """Return which of the twelve SDSS classes a subclass of the SDSS or BOSS pipeline is, or None.
+    """Return which of the twelve SDSS classes a subclass of the SDSS or BOSS pipeline is.
+
+    Parameters
+    ----------
+    subclass : str
+        Such as ``"K3"`` or ``"CalciumWD"``.
+
+    Returns
+    -------
+    str or None
+        None for what is no star's subclass.
 
     Examples
     --------

@@ -99,6 +99,7 @@ def _best(table: Table, rivals: list[Candidate], everyone: list[Candidate]) -> C
             (spelling.style, spelling.join) not in chosen_styles,
             spelling.join not in chosen_joins,
             candidate.is_weak or _may_be_redshift(table, candidate),
+            spelling.is_bare and sizes[spelling.style] < 3,
             spelling.style == DESCRIBED,
             not metadata.is_photometric(unit),
             # A magnitude and its own flux, or its dereddened value, are one measurement.

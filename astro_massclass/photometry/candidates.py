@@ -11,7 +11,6 @@ from astropy.table import Column, Table
 from ..errors import ColumnError, listed
 from ..io.values import description_of, unit_of
 from ..surveys.conventions import COORDINATES, GAIA, PLAIN_CATALOGUES, SLOAN
-from ..surveys.records import Band
 from ..surveys.registry import known_surveys
 from . import letters, metadata
 from .names import ErrorNames, Spelling, simple, speller
@@ -297,10 +296,16 @@ def _unsettled(candidates: list[Candidate], whose: str, example: str) -> ColumnE
 def _mark_weak(table: Table, found: list[Candidate], errors: ErrorNames) -> None:
     """Mark the bare letters that stand alone: a radius r, a velocity v or a redshift z looks the same."""
     bare = [candidate for candidate in found if candidate.spelling.is_bare or candidate.letter in ("gbp", "grp")]
+    has_named = sum(not c.spelling.is_bare and (c.spelling.band.wavelength or 0) < 1 for c in found) > 1
     for candidate in bare:
         token, band = candidate.spelling.token, candidate.spelling.band
         fellows = [c for c in bare if c is not candidate and c.spelling.style == candidate.spelling.style]
-        in_set = any(_are_one_set(band, c.spelling.band) for c in fellows)
+        # A redshift z or a pixel y vouches for no other letter.
+        mates = [
+            c for c in fellows if c.spelling.band.survey == band.survey and c.letter not in (candidate.letter, "z", "y")
+        ]
+        # Beside properly named photometry, b, v and r in lower case are a latitude, a velocity and a radius.
+        in_set = bool(mates) and (not has_named or token[0] == band.filter[0] or len(mates) > 2)
         among_capitals = token in ("V", "I") and any(c.spelling.token in _SAFE_ALONE for c in fellows)
         has_error = errors.of(candidate.column) and candidate.letter not in ("z", "v")
         is_shown = candidate.given or has_error or metadata.says_photometry(table[candidate.column])
@@ -308,7 +313,3 @@ def _mark_weak(table: Table, found: list[Candidate], errors: ErrorNames) -> None
             candidate.is_weak = True
             if candidate.letter in _NEVER_ALONE:
                 candidate.reason = "a lone letter"
-
-
-def _are_one_set(band: Band, other: Band) -> bool:
-    return band.survey == other.survey and band != other and {band.filter, other.filter} != {"y", "z"}

@@ -26,6 +26,30 @@ def colour_bands(bands: tuple[Band, ...]) -> list[int]:
 
 
 @dataclass(frozen=True)
+class Environment:
+    """Where each star lies, NaN where unknown.
+
+    Attributes
+    ----------
+    radius
+        From the centre of its host, in the plane of the disc and in units of R25.
+    host_size
+        R25, in kiloparsecs.
+    gaia
+        How much likelier its astrometry is for a Milky Way star, and for a galaxy, than for a star of the host.
+    """
+
+    sin_latitude: Floats
+    radius: Floats
+    host_size: Floats
+    gaia: Floats | None = None
+
+    def __getitem__(self, rows: Ints | Bools | np.bool_ | slice) -> Environment:
+        gaia = None if self.gaia is None else self.gaia[rows]
+        return Environment(self.sin_latitude[rows], self.radius[rows], self.host_size[rows], gaia)
+
+
+@dataclass(frozen=True)
 class Photometry:
     """Plain arrays with a row for each star, and NaN for whatever is unknown.
 
@@ -46,6 +70,7 @@ class Photometry:
     distmod: Floats
     parameters: Floats
     bands: tuple[Band, ...] = ()
+    environment: Environment | None = None
 
     @classmethod
     def of(cls, mag: Floats, err: Floats | None = None, bands: tuple[Band, ...] = ()) -> Photometry:
@@ -70,7 +95,10 @@ class Photometry:
         return len(self.mag)
 
     def __getitem__(self, rows: Ints | Bools | np.bool_ | slice) -> Photometry:
-        return Photometry(self.mag[rows], self.err[rows], self.distmod[rows], self.parameters[rows], self.bands)
+        environment = None if self.environment is None else self.environment[rows]
+        return Photometry(
+            self.mag[rows], self.err[rows], self.distmod[rows], self.parameters[rows], self.bands, environment
+        )
 
     def with_mag(self, mag: Floats) -> Photometry:
         """Return the same stars with other magnitudes."""

@@ -7,33 +7,37 @@ from astropy import units as u
 from astropy.table import Table
 
 from ..io.values import measured
+from ..models.any_filter import CLASS_OF_KIND, KINDS, N_HOST, draw_sources
 from ..models.load import load_model
+from ..models.sed import band_weights
 from ..sky.geometry import moved
+from ..surveys.registry import MASSIVE_BANDS
 
 DISTANCE = 0.8 * u.Mpc
 NOTE = "This field is simulated: its stars are drawn around the model's templates, so it says nothing about accuracy."
 
-# The number of stars, and the mean and scatter of their z magnitude.
+# For each kind of source: how many, and the brightest and faintest apparent magnitude in z that they are drawn from.
 _POPULATIONS = {
-    "BSG": (150, 18.9, 0.7),
-    "YSG": (60, 18.0, 0.7),
-    "RSG": (260, 18.0, 0.6),
-    "BeBR": (8, 18.4, 0.5),
-    "WR": (12, 20.3, 0.5),
-    "GAL": (20, 19.6, 0.6),
-}
+    "BSG": (130, 16, 20.0), "YSG": (50, 16, 19.0), "RSG": (210, 16, 19.3), "BeBR": (10, 16, 19.5), "WR": (12, 17, 21.0),
+    "AGB": (25, 19, 21.0), "NEB": (12, 17, 20.5), "warm dwarf": (14, 14.5, 17), "cool dwarf": (22, 16, 19),
+    "quasar": (15, 18.5, 20.5),
+}  # fmt: skip
 # For each band: its column, and the magnitude at which the error reaches 0.2.
 _BANDS = {"gmag": 22.6, "rmag": 22.4, "imag": 22.2, "zmag": 21.5, "ymag": 20.6, "[3.6]": 18.9, "[4.5]": 18.7}
 
 
 def simulated_field(seed: int = 0) -> Table:
     """Return a made-up galaxy at `DISTANCE`, with noise and missing bands. ``simulated_as`` holds the class drawn."""
-    rng, templates = np.random.default_rng(seed), load_model("massive").card["templates"]
+    rng, arrays = np.random.default_rng(seed), load_model("massive").arrays
+    weights, to_ab = band_weights(arrays, MASSIVE_BANDS)[0], [band.to_ab(band.system) for band in MASSIVE_BANDS]
     parts = []
-    for name, (count, mean, scatter) in _POPULATIONS.items():
-        low, middle, high = np.transpose(templates[name])
-        tilt = rng.normal(0, 0.8, (count, 1)) * (high - low) / 2 * np.sign(3 - np.arange(len(middle)))
-        parts.append(rng.normal(mean, scatter, (count, 1)) + middle + tilt)
+    for kind, (count, brightest, faintest) in _POPULATIONS.items():
+        mag = draw_sources(arrays, np.full(3000, KINDS.index(kind)), rng) @ weights.T - to_ab
+        if KINDS.index(kind) < N_HOST:
+            mag += 5 * np.log10(DISTANCE.to_value(u.pc)) - 5
+        else:
+            mag += rng.uniform(brightest, faintest, (len(mag), 1)) - mag[:, [3]]
+        parts.append(mag[(mag[:, 3] >= brightest) & (mag[:, 3] <= faintest)][:count])
     order = rng.permutation(sum(map(len, parts)))
     true = np.concatenate(parts)[order]
     err = np.hypot(0.02, 0.2 * 10 ** (0.4 * (true - list(_BANDS.values()))))
@@ -49,5 +53,5 @@ def simulated_field(seed: int = 0) -> Table:
         table[f"e_{name}"] = measured(
             (err[:, k] + 0 * mag[:, k]).round(3), u.mag, "Simulated error", "stat.error;phot.mag"
         )
-    table["simulated_as"] = np.repeat(list(_POPULATIONS), list(map(len, parts)))[order]
+    table["simulated_as"] = np.repeat([CLASS_OF_KIND[kind] for kind in _POPULATIONS], list(map(len, parts)))[order]
     return table

@@ -20,6 +20,8 @@ QUANTITIES = ("pmra", "pmdec", "parallax")
 #: The mean and width of value / error for the members of M31, as published.
 M31_LIMITS = ((0.04, 1.28), (-0.03, 1.48), (0.21, 1.39))
 SIGMAS = 3.0
+#: In mas.
+PARALLAX_FLOOR = 0.025
 
 #: Parallax zero points, in mas: Lindegren et al. 2018 and 2021.
 ZERO_POINTS = {"DR2": -0.029, "DR3": -0.017}
@@ -29,7 +31,7 @@ _DR2_EPOCH = 2015.5
 GAIA_KEYS = (*QUANTITIES, "excess_noise", "ruwe", "epoch")
 GAIA_BANDS = bands_named("gaia.G gaia.BP gaia.RP")
 _MAX_ERRORS = (3.0, 3.0, 1.5)
-_MAX_NOISE, _MAX_G = 1.0, 20.5
+_MAX_NOISE, _MAX_G, _MAX_RUWE = 1.0, 20.5, 1.4
 
 Limits = tuple[tuple[float, float], ...]
 
@@ -61,6 +63,8 @@ class Astrometry:
         values, errors = self.values.copy(order="F"), self.errors.copy(order="F")
         values[:, :2] -= self.motion[..., :2]
         errors[:, :2] = np.hypot(errors[:, :2], self.motion[..., 2:])
+        # The Clouds' own parallax, and Gaia's systematic errors, are this large.
+        errors[:, 2] = np.hypot(errors[:, 2], PARALLAX_FLOOR)
         return values, errors
 
     @cached_property
@@ -69,21 +73,30 @@ class Astrometry:
         return np.asarray(self.offsets[0] / self.offsets[1])
 
     @cached_property
+    def is_poor(self) -> Bools:
+        """The rows whose solution fits so badly, even for a faint star, that it may be spurious."""
+        return np.asarray((self.excess_noise >= np.fmax(_MAX_NOISE, 3 * self.errors[:, 0])) | (self.ruwe >= _MAX_RUWE))
+
+    @cached_property
     def usable(self) -> Bools:
         """The rows that pass the paper's quality cuts."""
         fails = (self.excess_noise >= _MAX_NOISE) | (self.g >= _MAX_G) | (self.errors >= _MAX_ERRORS).any(axis=1)
         return np.asarray(~fails & np.isfinite(self.ratios).any(axis=1))
 
-    def foreground(self, limits: Limits = M31_LIMITS) -> MaskedColumn:
-        """Return the column ``mc_foreground``."""
+    def foreground(self, limits: Limits = M31_LIMITS, at_any_magnitude: bool = False) -> MaskedColumn:
+        """Return the column ``mc_foreground``.
+
+        With `at_any_magnitude`, a star beyond the limits counts even if it is too faint for the paper's cuts.
+        """
         mean, width = np.transpose(limits)
         score = (self.ratios - mean) / width
         moves = (np.abs(score[:, :2]) > SIGMAS).any(axis=1)
         is_near = (score[:, 2] > SIGMAS) & (self.ratios[:, 2] > 0)
+        usable = self.usable | ((moves | is_near) & ~self.is_poor & at_any_magnitude)
         return MaskedColumn(
-            (moves | is_near) & self.usable,
+            (moves | is_near) & usable,
             "mc_foreground",
-            mask=~self.usable,
+            mask=~usable,
             fill_value=False,
             description="Gaia shows a Milky Way star; blank where it can't tell",
             meta={"ucd": "meta.code.member"},

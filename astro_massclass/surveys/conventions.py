@@ -65,6 +65,9 @@ QUANTITIES = {
     "ruwe": _gaia(r"ruwe"),
     "epoch": _gaia(r"ref_epoch"),
     "bp_rp": _gaia(r"bp_rp"),
+    # How many rows a cross-match gave the same counterpart: TOPCAT counts this row too, and the Gaia archive does not.
+    "group_size": Quantity(r"group_?size"),
+    "mates": Quantity(r"number_of_mates"),
     "teff": Quantity(r"(elodie_?)?t_?eff"),
     "logg": Quantity(r"(elodie_?)?log_?g"),
     "feh": Quantity(r"(elodie_?)?fe_?h"),

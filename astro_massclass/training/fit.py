@@ -12,7 +12,9 @@ from astropy.table import Table
 from ..errors import MassclassError, listed
 from ..hints import Columns, PerRow, Surveys, Systems
 from ..models.card import band_entry
+from ..models.load import ModelLike, resolve_model
 from ..models.model import Model
+from ..models.reading import Options
 from ..photometry.stars import colour_bands
 from ..version import __version__
 from . import sdss
@@ -33,6 +35,7 @@ def train(
     ebv: PerRow = None,
     classes: Sequence[str] | None = None,
     enrich: Mapping[str, Table] | None = None,
+    start_from: ModelLike | None = None,
     credit: str = "",
     quiet: bool = False,
     **settings: Any,
@@ -64,6 +67,9 @@ def train(
         Train on just these classes, taking labels that equal one as they stand.
     enrich : dict, optional
         Maps a class to a table of outside examples, which widen it without changing its share.
+    start_from : str, os.PathLike or Model, optional
+        ``"massive"``, or a model that was started from it. The table's stars, in any bands and of any of its ten
+        classes, are then added to all that it knows.
     credit : str, optional
         Whose data these are, for the model card.
     quiet : bool, optional
@@ -77,6 +83,13 @@ def train(
         For ``classify(table, model)``; ``model.save(path)`` keeps it.
     """
     check_seed(seed)
+    if start_from is not None:
+        from .adapt import adapt
+
+        if recipe != "massive" or classes or enrich or settings:
+            raise MassclassError("With start_from, the recipe, its settings and its classes are that model's.")
+        options = Options(columns, survey, system, distance, ebv)
+        return adapt(resolve_model(start_from, table), table, label, options, seed, credit, quiet)
     sample = read_sample(
         table, label, recipe_named(recipe), columns=columns, distance=distance, ebv=ebv, classes=classes, enrich=enrich,
         survey=survey, system=system, pattern=settings.get("pattern", 1),

@@ -10,13 +10,13 @@ from ..evaluation.evaluate import evaluate
 from ..io.read import read_file
 from ..models.load import BUNDLED, BUNDLED_FOLDER
 from . import sdss
+from .any_filter import fit_any_filter, prepare
 from .fit import train
 
 _M31_M33 = (
     "M31 and M33 sources of Maravelias et al. 2022 (A&A 666, A122; github.com/gmaravel/pc4mas): Pan-STARRS1 and "
     "Spitzer photometry, with spectral types from the literature in its table 1, chiefly Massey et al. 2016."
 )
-_QUASARS = " Stripe 82 quasars from github.com/JDTimlin/QSO_Clustering widen the class GAL."
 _SDSS = "SDSS DR14 stars with the subclasses of the SDSS pipeline, through github.com/jacaseyclyde/pop-classify."
 
 
@@ -24,20 +24,19 @@ def training_data(data: Path, name: str) -> tuple[dict[str, Any], str]:
     """Return the arguments of `train` for a bundled model, and the credit for its data."""
     if name == "sdss":
         return {"table": read_file(data / "sdss/dr14_stars.csv"), "label": "subClass", "recipe": name}, _SDSS
-    arguments = {"table": read_file(data / "massive/m31_m33_sources.csv"), "label": "newCC", "recipe": name}
-    if name == "massive-paper":
-        return arguments, _M31_M33
-    # Every other quasar, so that the rest can test the model.
-    return arguments | {"enrich": {"GAL": read_file(data / "massive/quasars_stripe82.csv")[::2]}}, _M31_M33 + _QUASARS
+    return {"table": read_file(data / "massive/m31_m33_sources.csv"), "label": "newCC", "recipe": name}, _M31_M33
 
 
 def main() -> None:
     """Train, cross-validate and save each model."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds massive/ and sdss/")
+    parser.add_argument("data", type=Path, help="the folder that holds massive/, contaminants/, spectra/ and sdss/")
     parser.add_argument("names", nargs="*", default=BUNDLED, help="the models to rebuild (default: all)")
     options = parser.parse_args()
     for name in options.names:
+        if name == "massive":  # its scores take many tables and folds, so they are the benchmark's
+            fit_any_filter(*prepare(options.data)).save(BUNDLED_FOLDER / "massive.mcmodel", overwrite=True)
+            continue
         arguments, credit = training_data(options.data, name)
         model, result = train(**arguments, credit=credit), evaluate(**arguments, repeats=1, quiet=True)
         if name == "sdss":

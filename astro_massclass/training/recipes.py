@@ -67,7 +67,8 @@ class Recipe:
         return estimator.set_params(**settings)
 
 
-_MASSIVE = schemes.MASSIVE_CLASSES, schemes.class_from_spectral_type, schemes.is_massive_type
+_MASSIVE = schemes.CLASSES, schemes.class_from_spectral_type, schemes.is_massive_type
+_PAPER = schemes.PAPER_CLASSES, schemes.paper_class, schemes.is_massive_type
 _SDSS = schemes.SDSS_CLASSES, schemes.class_from_sdss_subclass, schemes.class_from_sdss_subclass
 _SDSS_PAPER = schemes.SDSS_PAPER_CLASSES, schemes.paper_class_from_sdss_subclass, schemes.class_from_sdss_subclass
 
@@ -75,7 +76,7 @@ RECIPES = {
     recipe.name: recipe
     for recipe in (
         Recipe("massive", "network", NetworkClassifier, MASSIVE_BANDS, *_MASSIVE, True, 0.75, 5),
-        Recipe("massive-paper", "vote", PaperClassifier, PAPER_BANDS, *_MASSIVE, True, 0.66, 5),
+        Recipe("massive-paper", "vote", PaperClassifier, PAPER_BANDS, *_PAPER, True, 0.66, 5),
         Recipe("sdss", "network", NetworkClassifier, SDSS_BANDS, *_SDSS, False, 0.75, 1, sdss.SETTINGS),
         Recipe("sdss-paper", "forest", SDSSPaperClassifier, SDSS_BANDS, *_SDSS_PAPER, False, 0.75, 1),
     )
@@ -92,6 +93,16 @@ def recipe_named(name: str) -> Recipe:
 def estimator(recipe: str = "massive", **settings: Any) -> Any:
     """Return a recipe as an unfitted scikit-learn classifier.
 
-    Its ``X`` has a column of magnitudes for each band, from blue to red, with NaN for missing.
+    Parameters
+    ----------
+    recipe : {"massive", "massive-paper", "sdss", "sdss-paper"}, optional
+        The method of `train`.
+    **settings
+        Its parameters.
+
+    Returns
+    -------
+    sklearn.base.ClassifierMixin
+        Its ``X`` has a column of magnitudes for each band, from blue to red, with NaN for missing.
     """
     return recipe_named(recipe).make(**settings)

@@ -65,6 +65,8 @@ def templates(folder: Path, library: str) -> dict[str, Floats]:
 def agb_stars(folder: Path, name: str) -> Floats:
     """Return the spectra of ``Orich``, ``Crich`` or ``Crich_Aringer``."""
     angstrom, *columns = np.loadtxt(folder / "agb_wr" / f"{name}.spec").T
+    if name == "Crich_Aringer":  # these alone are tabulated for each unit of frequency
+        return np.array([resampled(angstrom / 1e4, column) for column in columns])
     return np.array([_from_f_lambda(angstrom, column) for column in columns])
 
 
@@ -82,8 +84,9 @@ def wolf_rayet_stars(folder: Path) -> Floats:
 @cache
 def dust_shells(folder: Path, name: str) -> tuple[Floats, Table]:
     """Return the cool stars in shells of ``silicates`` or ``amorphous-carbon``, and their parameters."""
-    models, about = (Table.read(folder / "dust_shells" / f"{name}_{part}.hdf5")[::5] for part in ("models", "outputs"))
-    return np.array([resampled(micron, micron * energy) for micron, energy in models]), about
+    models, about = (Table.read(folder / "dust_shells" / f"{name}_{part}.hdf5") for part in ("models", "outputs"))
+    thin = np.asarray(about["odep"]) < 3  # thicker ones show nothing shortward of 3 micron
+    return np.array([resampled(micron, micron * energy) for micron, energy in models[thin]]), about[thin]
 
 
 @cache
@@ -110,7 +113,7 @@ def responses(bands: Sequence[Band]) -> Floats:
     for band in bands:
         if band.curve:
             micron, weights = response(band.curve)
-            rows.append(np.diff(np.interp(_EDGES, micron, np.cumsum(weights), 0, 1)))
+            rows.append(np.diff(np.interp(_EDGES, micron, np.cumsum(weights), left=0)))
         else:
             centre = band.wavelength or 1.0
             rows.append(np.exp(-0.5 * (np.log(GRID / centre) * 2.355 * centre / (band.width or 0.2 * centre)) ** 2))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import astro_massclass as mc
-from astro_massclass.models.schemes import MASSIVE_CLASSES, SDSS_CLASSES, paper_class_from_sdss_subclass
+from astro_massclass.models.schemes import CLASSES, MASSIVE_STARS, SDSS_CLASSES, paper_class_from_sdss_subclass
 
 from ..prerequisites import real
 
@@ -30,7 +30,7 @@ def test_the_lmc_catalogue_is_nearly_all_understood():
     table = mc.read_table(real("massive/lmc_bonanos2009/table3.dat"))
     counts = collections.Counter(map(mc.class_from_spectral_type, table["Class"]))
     assert counts[None] < 0.08 * len(table)
-    assert set(counts) == {*MASSIVE_CLASSES, None} - {"GAL"}
+    assert set(counts) == {*MASSIVE_STARS, None}
 
 
 @pytest.mark.parametrize(
@@ -53,5 +53,19 @@ def test_every_sdss_spelling_has_a_class():
 
 @given(st.text("OBAFGKMWNCcLV[e]:?+-/() I0123456789.", max_size=12))
 def test_any_text_is_a_class_or_none(text):
-    assert mc.class_from_spectral_type(text) in (*MASSIVE_CLASSES, None)
+    assert mc.class_from_spectral_type(text) in (*CLASSES, None)
     assert mc.class_from_sdss_subclass(text) in (*SDSS_CLASSES, None)
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("M3 V, F8 V, K2III, G5IV, dM4, FG, foreground, K0-2V", "FG"), ("M4 III, AGB?, HII?", None),
+        ("AGB, CAGB, O-AGB, carbon star, C5", "AGB"), ("HII, H II, PN, YSO3, OPN, HII/YSO3", "NEB"),
+        ("M2 Iab, K5-M0 I, M3 II, M1 Ia + B2 V", "RSG"), ("O9 V, B0.5 III, A2 Ib", "BSG"),
+    ],
+)  # fmt: skip
+def test_contaminants_are_no_supergiants(labels, expected):
+    assert {label: mc.class_from_spectral_type(label) for label in labels.split(", ")} == dict.fromkeys(
+        labels.split(", "), expected
+    )

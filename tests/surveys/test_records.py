@@ -21,6 +21,7 @@ import astro_massclass as mc
 from astropy.table import Table
 table = Table({"aBest": [20.3, 18.0], "aSpread": 2 * [0.02], "cBest": [17.9, 18.3], "wBest": [14.3, 17.9]})
 print(table.massclass.bands, "toy.w" in mc.known_bands()["band"])
+print(*mc.classify(table, distance="M33", quiet=True)["mc_class"])
 """
 
 
@@ -65,6 +66,7 @@ def test_another_package_adds_a_survey_with_one_record(tmp_path):
         [sys.executable, "-c", USE], env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True
     )
     assert "toy.a = aBest +/- aSpread (AB mag); toy.c = cBest (AB mag); toy.w = wBest (Vega mag) True" in done.stdout
+    assert done.stdout.endswith("RSG BSG\n")
     assert "'broken'" in done.stderr
 
 
