@@ -24,6 +24,7 @@ from .version import __version__
 
 if TYPE_CHECKING:
     from .analysis.census import census
+    from .analysis.files import classify_file
     from .analysis.stellar import properties
     from .archives.fetch import fetch_photometry
     from .bridge.client import Bridge
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from .evaluation.scores import Evaluation, side_by_side
     from .evaluation.sdss_grid import sdss_grid
     from .evaluation.study import Study
-    from .pipeline.files import classify_file
     from .pipeline.galaxy import classify_galaxy
     from .report.catalogue import write_report
     from .report.charts import write_charts
@@ -49,7 +49,7 @@ _LAZY = {
     "Evaluation": "evaluation.scores",
     "Study": "evaluation.study",
     "census": "analysis.census",
-    "classify_file": "pipeline.files",
+    "classify_file": "analysis.files",
     "classify_galaxy": "pipeline.galaxy",
     "compare": "evaluation.evaluate",
     "estimator": "training.recipes",

@@ -97,9 +97,9 @@ class Classified:
 
     def templates(self, bands: Sequence[Band]) -> dict[str, Floats]:
         """Return `Model.templates`. A model with fixed bands keeps them in its card, so the model need not be here."""
-        card = self.card or (self.model.card if self.model else {})
-        if self.model and not card["bands"]:
+        if self.model:
             return self.model.templates(bands)
+        card = self.card or {}
         places = {entry["name"]: k for k, entry in enumerate(card.get("bands", ()))}
         return {
             name: np.array([rows[places[band.name]] if band.name in places else [None] * 3 for band in bands], float)

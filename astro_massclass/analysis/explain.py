@@ -156,7 +156,7 @@ def _read(result: Classified, model: Model, row: int) -> Photometry:
     if table.meta.get("MC_FGOWN") and "mc_foreground" in table.colnames:
         del table["mc_foreground"]  # a result of the classification, and no input to it
     star = read_mapped(model, table, result.column_map, Options(distance=result.distmod[[row]] * u.mag, ebv=ebv)).stars
-    if model.card["bands"]:
+    if not model.reads_any_band:
         return star
     measured = np.isfinite(star.mag[0])
     bands = tuple(band for band, is_measured in zip(star.bands, measured, strict=True) if is_measured)

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+from ..analysis.files import classify_file
 from ..errors import MassclassError
 from ..io.write import atomic, check_output, table_format
 from ..pipeline.classify import classify, fetchable_model
-from ..pipeline.files import classify_file
 from ..pipeline.tables import write_table
 from ..report.summary import Tally
 from . import options as shared
 
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, _SubParsersAction
+
 TABLE_OUTPUT = "the table to write: .fits, .vot, .parquet, .csv, .tsv, .ecsv or .tbl"
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: _SubParsersAction[ArgumentParser]) -> None:
     """Add the two commands."""
     parser = shared.add_command(commands, "demo", _demo)
     parser.add_argument(
@@ -31,6 +34,7 @@ def add_commands(commands: Any) -> None:
     shared.add_output(parser, TABLE_OUTPUT)
     shared.add_model(parser)
     shared.add_columns(parser)
+    parser.add_argument("--properties", action="store_true", help="add log L, Teff and the mid-infrared excess")
     parser.add_argument("--all-stars", action="store_true", help="for sdss: every row is known to be a star")
     parser.add_argument("--members", action="store_true", help="add the probabilities of each member of massive-paper")
     parser.add_argument("--fetch", action="store_true", help="fetch the missing bands from the archives, by position")
@@ -76,6 +80,8 @@ def _classify(options: Namespace) -> None:
             shared.read_input(options), **local, **shared.picked(options, "columns", "refresh", "quiet")
         )
         result = classify(table, model, **arguments)
+        if options.properties:
+            result = result.massclass.properties(quiet=options.quiet)
         write_table(result, options.output, options.overwrite)
         tally.add(result)
     elif any(value is not None for value in local.values()):
@@ -86,6 +92,6 @@ def _classify(options: Namespace) -> None:
             options.output,
             on_results=tally.add,
             **arguments,
-            **shared.picked(options, "model", "table", "overwrite", "quiet"),
+            **shared.picked(options, "model", "table", "properties", "overwrite", "quiet"),
         )
     print(f"{tally}\nWrote {options.output}.")

@@ -6,23 +6,23 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from astropy.table import Table
 
 from ..errors import TableFileError
-from ..hints import Columns, PathLike, PerRow, Surveys, Systems
+from ..hints import PathLike
 from ..io.limits import BLOCK_ROWS
 from ..io.metadata import flattened
 from ..io.read import open_table
 from ..io.source import Source
 from ..io.write import check_output, table_format, write_chunks
-from ..models.load import ModelLike
-from ..models.model import Priors
 from ..photometry.columns import has_bands
 from ..progress import progress_bar
-from .classify import Classifier
 from .tables import notes_to_keep
+
+if TYPE_CHECKING:
+    from .frames import Step
 
 Item = TypeVar("Item")
 
@@ -30,82 +30,33 @@ Item = TypeVar("Item")
 _KEEP_METADATA = ("fits", "parquet", "votable")
 
 
-def classify_file(
+def extend_file(
     path: PathLike,
     output: PathLike,
-    model: ModelLike = "auto",
-    *,
-    table: int | str | None = None,
-    columns: Columns = None,
-    distance: PerRow = None,
-    ebv: PerRow = None,
-    priors: Priors = None,
-    survey: Surveys = None,
-    system: Systems = None,
-    all_stars: bool = False,
-    members: bool = False,
-    overwrite: bool = False,
-    quiet: bool = False,
-    on_chunk: Callable[[Table], object] | None = None,
-    on_results: Callable[[Table], object] | None = None,
+    prepare: Callable[[Table], Step],
+    table: int | str | None,
+    overwrite: bool,
+    quiet: bool,
+    on_chunk: Callable[[Table], object] | None,
+    on_results: Callable[[Table], object] | None,
 ) -> None:
-    """Classify one file into another, in chunks, with the same result as in one piece.
-
-    From FITS to FITS, Parquet to Parquet, VOTable to VOTable, and between CSV and TSV, the input is copied as it is
-    stored, and the ``mc_*`` columns are appended.
-
-    Parameters
-    ----------
-    path : str or path-like
-        A file that `read_table` reads.
-    output : str or path-like
-        A name that `write_table` takes. It may be `path` itself.
-    model : str, os.PathLike or Model, optional
-        As for `classify`.
-    table : int or str, optional
-        As for `read_table`.
-    columns, distance, ebv, priors, survey, system, all_stars, members : optional
-        As for `classify`.
-    overwrite : bool, optional
-        Replace `output` if it exists.
-    quiet : bool, optional
-        Don't log the model and the columns used, and show no progress.
-    on_chunk : callable, optional
-        Is called with each classified chunk. For that, every column must be decoded.
-    on_results : callable, optional
-        Is called with only the added columns of each chunk, which costs nothing.
-
-    Examples
-    --------
-    >>> classify_file("m33.fits", "m33-classes.fits", distance="M33")  # doctest: +SKIP
-    """
+    """Copy a file with the columns of a step added. `prepare` makes it from the header; see `classify_file`."""
     format, target = table_format(output), check_output(output, overwrite)
     with open_table(path, table, has_bands) as source:
         header = source.header
-        classifier = Classifier(
-            header,
-            model,
-            columns,
-            distance,
-            ebv,
-            priors,
-            survey=survey,
-            system=system,
-            all_stars=all_stars,
-            members=members,
-        )
+        step = prepare(header)
         if not quiet:
-            classifier.log()
+            step.log()
         base = source if source.format == format else None
-        source.dropped = classifier.replaced
-        kept = [name for name in header.colnames if name not in classifier.replaced]
+        source.dropped = step.replaced
+        kept = [name for name in header.colnames if name not in step.replaced]
         encoded = [name for name in kept if not base or name not in base.copied]
-        decoded = header.colnames if on_chunk else list(dict.fromkeys([*classifier.needed, *encoded]))
+        decoded = header.colnames if on_chunk else list(dict.fromkeys([*step.needed, *encoded]))
 
         def chunks() -> Generator[tuple[object, Table]]:
             with (
                 closing(_ahead(source.read(decoded, quick=not encoded and not on_chunk))) as parts,
-                closing(_ahead((part, rows, classifier.results(rows)) for part, rows in parts)) as classified,
+                closing(_ahead((part, rows, step.results(rows)) for part, rows in parts)) as classified,
                 progress_bar("Rows", source.rows) if source.rows > BLOCK_ROWS and not quiet else nullcontext() as bar,
             ):
                 for part, rows, results in classified:
@@ -125,7 +76,7 @@ def classify_file(
         with closing(chunks()) as stream:
             write_chunks(stream, output, overwrite, notes, base)
     if not quiet:
-        classifier.warn()
+        step.warn()
 
 
 def _joined(rows: Table, names: list[str], results: Table, header: Table | None) -> Table:
