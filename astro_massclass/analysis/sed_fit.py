@@ -31,9 +31,9 @@ _SCATTER = {
     "emission": (0.2, 0.12, 0.1, 0.1, 0.1, 0.15, 0.25, 0.3, 0.35, 0.5, 0.8, 1.5, 3.0),
     "dusty": (3.0, 2.0, 1.5, 1.0, 0.6, 0.3, 0.25, 0.25, 0.25, 0.3, 0.4, 0.7, 1.0),
 }
-# The prior of E(B-V) within the host: a Gaussian, cut at zero. Massey et al. 2007 (AJ 133, 2393) find about this much
-# beyond the foreground for the OB stars of Local Group galaxies. Some templates carry more.
-_HOST_EBV, _HOST_EBV_SPREAD = 0.08, 0.08
+# The prior of E(B-V) within the host: a Gaussian, cut at zero. The OB stars of Local Group galaxies have 0.02 to 0.08
+# beyond the foreground (Massey et al. 2007, AJ 133, 2393). Some templates carry more.
+_HOST_EBV, _HOST_EBV_SPREAD = 0.05, 0.06
 # The prior falls as this power of the luminosity, as the luminosity function of supergiants roughly does.
 _SLOPE = 0.7
 # The temperatures in K that a class stands for, generously. The classifier has learnt from real spectral types what no

@@ -39,6 +39,8 @@ _LATE_GIANTS = {"m8iii": 2810, "m7iii": 3090, "m6iii": 3240}
 _SHARES = {3.46: 0.3, 3.53: 2, 3.56: 10, 3.63: 10, 3.68: 1, 3.9: 1, 4.1: 3, 4.4: 8, 4.66: 6}
 # Further E(B-V) for the few stars that lie deep in the host's dust, with the share of stars that have it.
 _BURIED = {0.25: 0.2, 0.55: 0.03, 1.0: 0.003}
+# Those shares are for hot stars. Older, cooler ones have this part of them.
+_LEFT_THE_DUST = 0.25
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,8 @@ def _bare_stars(folder: Path) -> Iterator[Template]:
         for step, gravity, ebv, part in variants:
             for log_teff, share in zip(steps[::step], _shares(steps[::step]), strict=True):
                 star = spectra.reddened(photosphere(folder, log_teff, gravity), np.array(ebv))
-                yield Template(family, log_teff, share * part, star, star, 0.005 * step)
+                has_left = _LEFT_THE_DUST if ebv and log_teff < 4 else 1
+                yield Template(family, log_teff, share * part * has_left, star, star, 0.005 * step)
 
 
 def _stars_with_emission(folder: Path) -> Iterator[Template]:
