@@ -8,8 +8,9 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -92,7 +93,8 @@ def write_chunks(
     delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     with atomic(path, overwrite) as file:
         if not name.endswith(".gz"):
-            return write_stream(_synced(chunks, file), file, format, notes, base, delimiter)
+            with closing(_synced(chunks, file)) as synced:
+                return write_stream(synced, file, format, notes, base, delimiter)
         with tempfile.TemporaryFile(dir=Path(file.name).parent) as plain:  # the FITS writer goes back in its file
             write_stream(chunks, plain, format, notes, base, delimiter)
             plain.seek(0)
@@ -100,12 +102,16 @@ def write_chunks(
                 shutil.copyfileobj(plain, packed)
 
 
-def _synced(chunks: Iterable[tuple[Part, Table]], file: IO[bytes]) -> Iterator[tuple[Part, Table]]:
+def _synced(chunks: Iterable[tuple[Part, Table]], file: IO[bytes]) -> Generator[tuple[Part, Table]]:
     """Send the rows to the disk while the next ones are made, and not all at the end."""
-    for k, chunk in enumerate(chunks, 1):
-        yield chunk
-        if k % 4 == 0:
-            os.fsync(file.fileno())
+    with ThreadPoolExecutor(1) as pool:
+        syncs: list[Future[None]] = []
+        for k, chunk in enumerate(chunks):
+            if k and all(sync.done() for sync in syncs[-1:]):
+                syncs.append(pool.submit(os.fsync, file.fileno()))
+            yield chunk
+        for sync in syncs:
+            sync.result()  # the system reports a failure only once
 
 
 def _pieces(table: Table, format: str) -> Iterator[Table]:
