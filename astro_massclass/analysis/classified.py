@@ -47,28 +47,28 @@ class Classified:
         self.given = texts(table["mc_class"])
         self.reliable = booleans(table["mc_reliable"]).filled(False)
         self.is_sdss = set(self.classes) <= set(SDSS_CLASSES)
-        self._model = None if model in (None, "auto") else resolve_model(model, table)
+        self.given_model = None if model in (None, "auto") else resolve_model(model, table)
 
     def of(self, table: Table) -> Classified:
         """Return the same for some of the table's rows, or for the table with further columns."""
-        other = Classified(table, self._model, self.columns, self.survey, self.system)
+        other = Classified(table, self.given_model, self.columns, self.survey, self.system)
         other.column_map = self.column_map
         return other
 
     @cached_property
     def card(self) -> Card | None:
         """The card of the model that really ran, if the table or the user says which that was."""
-        return stored_card(self.table) or (self._model.card if self._model else None)
+        return stored_card(self.table) or (self.given_model.card if self.given_model else None)
 
     @cached_property
     def model(self) -> Model | None:
         """The model that was given or, if it is the one that ran or nothing says which did, a bundled one."""
         card = stored_card(self.table)
         name = self.table.meta.get("MC_MODEL", "sdss" if self.is_sdss else "massive")
-        model = self._model or (load_model(name) if name in BUNDLED else None)
+        model = self.given_model or (load_model(name) if name in BUNDLED else None)
         if model is None or not set(self.classes) <= set(model.classes):
             return None
-        return model if self._model or not card or card.get("sha256") == model.sha256 else None
+        return model if self.given_model or not card or card.get("sha256") == model.sha256 else None
 
     def require_model(self) -> Model:
         """Return `model`, and refuse to go on with another than the one that ran."""
@@ -82,7 +82,7 @@ class Classified:
         stored = stored_map(self.table)
         if stored.bands and "MC_MODEL" in self.table.meta and not (self.columns or self.survey or self.system):
             return stored
-        bands = self._model.fixed_bands if self._model else SDSS_BANDS if self.is_sdss else ()
+        bands = self.given_model.fixed_bands if self.given_model else SDSS_BANDS if self.is_sdss else ()
         return find_columns(self.table, self.columns, self.survey, self.system, bands=bands)
 
     @property

@@ -23,8 +23,8 @@ _OBTAINABLE = bands_named("johnson.U ps1.g ps1.r ps1.i ps1.z 2mass.J 2mass.H 2ma
 _SAME_BAND = 1.12
 # The error of the imagined measurement, in magnitudes.
 _FURTHER_ERROR = 0.05
-# A further band helps if its two outcomes differ by this factor in the odds of the two classes.
-_WORTHWHILE = 3.0
+# A further band helps if it raises the probability of whichever of the two classes is right by this much, on average.
+_WORTHWHILE = 0.08
 # The model's probabilities are rounded to this.
 _LEAST = 1e-8
 _SUBSETS = 500
@@ -115,17 +115,16 @@ def _evidence(star: Photometry, ask: Ask) -> dict[Band, float]:
 def _further_band(star: Photometry, medians: Floats, ask: Ask) -> FurtherBand | None:
     """Give the star each blank band in turn, as each of the two classes would show it, and keep the most telling."""
     measured, places = np.flatnonzero(np.isfinite(star.mag[0])), _places(star.bands)
-    further, most = None, np.log10(_WORTHWHILE)
+    further, most = None, ask(star.mag, star.err).mean() + _WORTHWHILE
     for k in np.flatnonzero(np.isnan(star.mag[0])):
-        # Each class's colour, from the measured bands that are nearest in wavelength.
-        nearest = measured[np.argsort(np.abs(places[measured] - places[k]))[:2]]
+        # Each class's colour, chiefly from the measured bands that are nearest in wavelength.
+        nearness = 1 / ((places[measured] - places[k]) ** 4 + 1e-6)
         mag, err = star.mag.repeat(2, axis=0), star.err.repeat(2, axis=0)
-        mag[:, k] = medians[:, k] + (star.mag[:, nearest] - medians[:, nearest]).mean(axis=1)
+        mag[:, k] = medians[:, k] + np.average(mag[:, measured] - medians[:, measured], axis=1, weights=nearness)
         err[:, k] = _FURTHER_ERROR
-        outcomes = ask(mag, err)
-        if (difference := float(_log_odds(outcomes[0]) - _log_odds(outcomes[1]))) > most:
-            further = FurtherBand(star.bands[k], (mag[0, k], mag[1, k]), (outcomes[0, 0], outcomes[1, 1]))
-            most = difference
+        if_best, if_second = np.diag(ask(mag, err))
+        if (outcome := (if_best + if_second) / 2) > most:
+            further, most = FurtherBand(star.bands[k], (mag[0, k], mag[1, k]), (if_best, if_second)), outcome
     return further
 
 
@@ -143,7 +142,7 @@ def _places(bands: tuple[Band, ...]) -> Floats:
 def foreground_extinction(result: Classified, row: int, band: Band) -> float:
     """Return the magnitudes of Galactic extinction that were taken from a row before the model saw it."""
     card, where = result.card or (result.model.card if result.model else None), result.column_map.bands.get(band.name)
-    if card is None or "mc_ebv" not in result.table.colnames:
+    if card is None or not card["uses_distance"] or "mc_ebv" not in result.table.colnames:
         return 0.0
     ebv = 0.0 if where and where.dereddened else numbers(result.table["mc_ebv"][[row]], "mc_ebv")[0]
     return float(np.nan_to_num((band.extinction or 0) * (ebv - card["training"]["ebv"])))
@@ -152,7 +151,7 @@ def foreground_extinction(result: Classified, row: int, band: Band) -> float:
 def _read(result: Classified, model: Model, row: int) -> Photometry:
     """Read a row as the model read it, with blank columns for the bands that it could still get."""
     table = result.table[[row]]
-    ebv = numbers(table["mc_ebv"], "mc_ebv") if "mc_ebv" in table.colnames else None
+    ebv = numbers(table["mc_ebv"], "mc_ebv") if "mc_ebv" in table.colnames and model.card["uses_distance"] else None
     if table.meta.get("MC_FGOWN") and "mc_foreground" in table.colnames:
         del table["mc_foreground"]  # a result of the classification, and no input to it
     star = read_mapped(model, table, result.column_map, Options(distance=result.distmod[[row]] * u.mag, ebv=ebv)).stars

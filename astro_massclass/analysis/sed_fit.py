@@ -39,11 +39,13 @@ _SLOPE = 0.7
 # The temperatures in K that a class stands for, generously. The classifier has learnt from real spectral types what no
 # atmosphere shows, such as that a source with a B star's optical and a neighbour's infrared is a B star.
 CLASS_TEMPERATURES = {
-    "BSG": (7500, np.inf), "YSG": (4400, 9000), "RSG": (3150, 4800), "BeBR": (9000, np.inf), "LBV": (7000, np.inf),
-    "WR": (20_000, np.inf), "AGB": (0, 4000),
+    "BSG": (7500, np.inf), "YSG": (4400, 9000), "RSG": (3150, 4800), "BeBR": (14_000, np.inf), "LBV": (7000, np.inf),
+    "WR": (30_000, np.inf), "AGB": (0, 4000),
 }  # fmt: skip
 # The weight of a template outside its class's range, so that good photometry still overrules a wrong class.
 _OUTSIDE_CLASS = 0.02
+#: A wind or a disc makes these stars look far cooler than they are, so their photometry may not overrule their class.
+VEILED = ("WR", "BeBR")
 # The error of a magnitude that has none.
 _USUAL_ERROR = 0.03
 # The likelihood is Student's, with this many degrees of freedom, since some stars fit far worse than most.
@@ -166,7 +168,8 @@ class SedFitter:
         self._extinction = np.array([band.extinction or 0.0 for band in bands])
         teff = 10 ** library["log_teff"]
         inside = np.array([(teff >= low) & (teff <= high) for low, high in CLASS_TEMPERATURES.values()])
-        shares = library["share"] * np.vstack([np.where(inside, 1, _OUTSIDE_CLASS), np.ones(len(teff))])
+        outside = [[1e-12 if name in VEILED else _OUTSIDE_CLASS] for name in CLASS_TEMPERATURES]
+        shares = library["share"] * np.vstack([np.where(inside, 1, outside), np.ones(len(teff))])
         self._shares = (shares / shares.sum(axis=1, keepdims=True)).T
         # These have a column for each template.
         self._moments = np.array([library["log_teff"], library["log_teff"] ** 2 + library["log_teff_err"] ** 2])

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Columns, Floats, Ints, PerRow, Surveys, Systems
-from ..io.values import numbers, texts
+from ..io.values import measured, numbers, texts
 from ..models.load import ModelLike
 from ..models.model import Priors
 from ..models.results import PROPERTIES, earlier_results
@@ -26,7 +26,7 @@ from ..pipeline.classify import Catalogue, Classifier
 from ..sky.positions import read_positions
 from ..sky.sightline import sightline
 from .classified import Classified
-from .sed_fit import CLASS_TEMPERATURES, MID_INFRARED, Fit, SedFitter, is_covered, reddest_band
+from .sed_fit import CLASS_TEMPERATURES, MID_INFRARED, VEILED, Fit, SedFitter, is_covered, reddest_band
 
 if TYPE_CHECKING:
     from ..pipeline.frames import Step
@@ -48,7 +48,8 @@ _LOG_L_FLOOR, _LOG_TEFF_FLOOR = (0.04, 0.05, 0.2), (0.015, 0.02, 0.1)
 _BLUEST_FOR_TEFF = 1.4
 # Above this temperature, only a band that reaches below the Balmer jump tells temperature from reddening.
 _HOT, _ULTRAVIOLET = 9000, 0.4
-_HOT_CLASSES = ("BSG", "BeBR", "WR")
+# The light of these classes is not that of a photosphere. Their luminosities are no better than this, in dex.
+_NO_PHOTOSPHERE, _NO_PHOTOSPHERE_ERROR = (*VEILED, "NEB"), 0.3
 
 _THREAD_ROWS, _MOST_THREADS = 12_288, 4
 # The limit is for the whole process, so two callers at once would not restore it.
@@ -166,18 +167,21 @@ class Properties:
     def results(self, table: Table) -> Table:
         """Return only the added columns, for a table or a chunk that has the `needed` columns."""
         values = {name: np.full(len(table), np.nan) for name in _ABOUT}
-        distmod, ebv = self._sightline(table)
+        distmod, ebv = self.sightline(table)
         self._has_distance |= bool(np.isfinite(distmod).any()) or not len(table)
         if (fitter := self._fitter) is None:
             return self._columns(values, np.full(len(table), -1))
         given = texts(table["mc_class"])
         mag, err = self._absolute_magnitudes(table, distmod, ebv)
-        measured = np.isfinite(mag)
-        bluest, reddest = self._micron[measured.argmax(axis=1)], reddest_band(measured)
+        has_band = np.isfinite(mag)
+        bluest, reddest = self._micron[has_band.argmax(axis=1)], reddest_band(has_band)
         probabilities = np.zeros((len(table), len(_PROBABILITIES)), order="F")
         for k, name in enumerate(_PROBABILITIES):
             if name in table.colnames:
                 probabilities[:, k] = np.nan_to_num(numbers(table[name], name))
+        for name in VEILED:
+            alone = [name == other for other in CLASS_TEMPERATURES]
+            probabilities[probabilities[:, alone.index(True)] > 0.5] = alone
 
         def fit_rows(rows: Ints) -> None:
             fit = fitter.fit(mag[rows], err[rows], probabilities[rows])
@@ -185,7 +189,7 @@ class Properties:
                 values[name][rows] = column
 
         # With mid-infrared bands alone, nothing tells a photosphere from dust.
-        wanted = np.flatnonzero(~np.isin(given, NOT_IN_HOST) & (measured.sum(axis=1) > 1) & (bluest < MID_INFRARED))
+        wanted = np.flatnonzero(~np.isin(given, NOT_IN_HOST) & (has_band.sum(axis=1) > 1) & (bluest < MID_INFRARED))
         parts = [wanted[start : start + _THREAD_ROWS] for start in range(0, len(wanted), _THREAD_ROWS)]
         if len(parts) > 1:
             # BLAS's own threads would fight with these, and make the fit several times slower.
@@ -196,7 +200,7 @@ class Properties:
             fit_rows(wanted)
         return self._columns(values, reddest)
 
-    def _sightline(self, table: Table) -> tuple[Floats, Floats]:
+    def sightline(self, table: Table) -> tuple[Floats, Floats]:
         """Return the distance modulus and E(B-V) of the classification. Not every model, or release, records them."""
         if "mc_distmod" in table.colnames and "mc_ebv" in table.colnames:
             return numbers(table["mc_distmod"], "mc_distmod"), numbers(table["mc_ebv"], "mc_ebv")
@@ -219,12 +223,12 @@ class Properties:
         """Complete the errors, and blank what the bands don't constrain."""
         teff = 10**fit.log_teff
         has_log_l = fit.log_l_err < _MAX_LOG_L_ERROR
-        may_be_hot = (10 ** (fit.log_teff + fit.log_teff_err) > _HOT) | np.isin(given, _HOT_CLASSES)
+        has_photosphere = ~np.isin(given, _NO_PHOTOSPHERE)
+        may_be_hot = (10 ** (fit.log_teff + fit.log_teff_err) > _HOT) | (given == "BSG")
         has_teff = bluest < np.where(may_be_hot, _ULTRAVIOLET, _BLUEST_FOR_TEFF)
-        has_teff &= (fit.log_teff_err < _MAX_LOG_TEFF_ERROR) & (fit.misfit <= _MAX_MISFIT) & (given != "NEB")
-        log_l_err = np.sqrt(
-            fit.log_l_err**2 + np.interp(fit.log_teff, _LOG_TEFF, _LOG_L_FLOOR) ** 2 + (0.4 * self._distmod_error) ** 2
-        )
+        has_teff &= (fit.log_teff_err < _MAX_LOG_TEFF_ERROR) & (fit.misfit <= _MAX_MISFIT) & has_photosphere
+        floor = np.where(has_photosphere, np.interp(fit.log_teff, _LOG_TEFF, _LOG_L_FLOOR), _NO_PHOTOSPHERE_ERROR)
+        log_l_err = np.sqrt(fit.log_l_err**2 + floor**2 + (0.4 * self._distmod_error) ** 2)
         teff_err = np.log(10) * teff * np.hypot(fit.log_teff_err, np.interp(fit.log_teff, _LOG_TEFF, _LOG_TEFF_FLOOR))
         # Rounding hides the last bits, which differ with the machine and with a row's place in a matrix product.
         return {
@@ -277,6 +281,11 @@ class ClassesAndProperties:
         """Return only the added columns and metadata, for a table or a chunk that has the `needed` columns."""
         results = self._classifier.results(table)
         classified = Table({name: table[name] for name in self.needed} | dict(results.columns), copy=False)
+        if "mc_distmod" not in results.colnames and self._classifier.options.distance is not None:
+            # The model reads no distance, but the properties rest on it.
+            distmod, ebv = self._properties.sightline(classified)
+            results["mc_distmod"] = measured(distmod, u.mag, "Distance modulus that was assumed", "phot.mag.distMod")
+            results["mc_ebv"] = measured(ebv, u.mag, "Galactic E(B-V) that was assumed", "phot.color.excess")
         results.add_columns(list(self._properties.results(classified).itercols()), copy=False)
         return results
 

@@ -20,6 +20,8 @@ _USUAL = {
 }
 # A colour across about this factor in wavelength parts the classes well, as V-I and J-Ks do.
 _GOOD_BASELINE = 1.8
+# Beyond this wavelength, in micron, a band shows dust more than stars.
+_DUST = 5.0
 # A diagram will do if it shows this share of the rows that the fullest one shows.
 _FULL_ENOUGH = 0.7
 _SAMPLE, _MOST_CATEGORIES = 5000, 40
@@ -85,11 +87,13 @@ def _column(result: Classified, name: str) -> Axis:
 def default_axes(result: Classified, kind: str, reliable_only: bool = False) -> tuple[str, str]:
     """Return the first of the usual diagrams, or else of the other colours, that most rows can be shown in."""
     names = list(result.photometry)
-    micron = [band.wavelength or 1.3**k for k, band in enumerate(result.bands)]
-    runs = sorted(
-        itertools.combinations(range(len(names)), 2 if kind == "cmd" else 3),
-        key=lambda run: sum(abs(np.log(micron[b] / micron[a] / _GOOD_BASELINE)) for a, b in itertools.pairwise(run)),
-    )
+    micron = [band.wavelength or 1.05**k for k, band in enumerate(result.bands)]
+
+    def drawback(run: tuple[int, ...]) -> float:
+        baselines = sum(abs(np.log(micron[b] / micron[a] / _GOOD_BASELINE)) for a, b in itertools.pairwise(run))
+        return float(baselines + sum(micron[k] > _DUST for k in run))
+
+    runs = sorted(itertools.combinations(range(len(names)), 2 if kind == "cmd" else 3), key=drawback)
     if not runs:
         raise MassclassError(
             f"This diagram needs more bands than the table has ({listed(names)}). Name them with columns=."

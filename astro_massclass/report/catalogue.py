@@ -8,19 +8,31 @@ import numpy as np
 from astropy.table import Column, Table
 from matplotlib.figure import Figure
 
+from ..analysis.census import census
 from ..analysis.classified import Classified
 from ..analysis.stellar import with_properties
-from ..hints import Columns, Ints, PathLike, Surveys, Systems
+from ..hints import Columns, PathLike, Surveys, Systems
 from ..io.values import id_column
 from ..io.write import check_output
 from ..models.load import ModelLike
+from ..models.model import Model
+from ..photometry.stored import KEY, to_json
 from ..sky.positions import find_positions
 from .axes import axis, default_axes
 from .diagrams import draw
+from .lists import shown_bands
 from .page import MASSIVE_PAPER, SDSS_PAPER, Page
 from .summary import Tally
+from .targets import targets
 
 _BEST = 10
+_ROW = "mc_report_row"
+_SHOWN = (
+    ("probability", "mc_prob", ".2f"),
+    ("in this field", "target_prob", ".2f"),
+    ("log L", "mc_logL", ".2f"),
+    ("Teff", "mc_teff", ".0f"),
+)
 _RECORDED = {
     "MC_MODEL": "Model",
     "MC_PRIOR": "Priors",
@@ -84,10 +96,32 @@ def write_report(
         page.heading("Why rows are not reliable")
         page.table(flags)
         page.text("A row may have several flags.")
+    _census(page, result)
     _diagrams(page, result)
     _candidates(page, result)
     _provenance(page, result)
     page.write(path, overwrite)
+
+
+def _field_arguments(result: Classified) -> tuple[Table, Model | None]:
+    """Return a copy of the table that holds its column map, whatever its format lost; and the user's model."""
+    table = result.table.copy(copy_data=False)
+    table.meta = {"MC_MODEL": "sdss" if result.is_sdss else "massive", **table.meta, KEY: to_json(result.column_map)}
+    return table, result.given_model
+
+
+def _census(page: Page, result: Classified) -> None:
+    if "mc_logL" not in result.table.colnames or np.isnan(axis(result, "mc_logL").values).all():
+        return
+    table, model = _field_arguments(result)
+    counts = census(table, model=model, quiet=True)
+    page.heading("Census")
+    page.text(
+        "How many stars of each class the table holds, with a 68% interval from low to high. The shares of the classes "
+        "are fitted to this field. Above complete_logL, the catalogue is estimated to be complete for the class."
+    )
+    page.table(counts)
+    page.text(" ".join(counts.meta["comments"]))
 
 
 def _diagrams(page: Page, result: Classified) -> None:
@@ -117,29 +151,35 @@ def _diagrams(page: Page, result: Classified) -> None:
 
 
 def _candidates(page: Page, result: Classified) -> None:
-    ranked = {}
-    for name, probability in result.probabilities.items():
-        if len(rows := np.flatnonzero(result.reliable & (result.given == name))):
-            ranked[name] = rows[np.argsort(-probability[rows], kind="stable")]
-    if ranked:
+    """List the first of the `targets` of each class. Contaminants are nobody's candidates."""
+    if not result.reliable.any():
+        return
+    table, model = _field_arguments(result)
+    table[_ROW] = np.arange(len(table))
+    best = targets(table, model=model)
+    best = best[result.reliable[best[_ROW]]]
+    if len(best):
         page.heading("Best candidates")
-        page.text('Rows count from 0, as in Python: plot("star", row=...) shows why one has its class.')
-    for name, rows in ranked.items():
-        page.heading(f"{name}: {len(rows):,} reliable", 3)
-        page.table(_rows_in_brief(result.of(result.table[rows[:_BEST]]), rows[:_BEST], name))
+        page.text(
+            "They are ranked by their probability in this field, and the near-certain by luminosity. "
+            'Rows count from 0, as in Python: plot("star", row=...) shows why one has its class.'
+        )
+    for name in result.classes:
+        if len(rows := best[best["target_class"] == name][:_BEST]):
+            page.heading(f"{name}: {np.sum(result.reliable & (result.given == name)):,} reliable", 3)
+            page.table(_rows_in_brief(result.of(rows)))
 
 
-def _rows_in_brief(result: Classified, numbers: Ints, name: str) -> Table:
-    """Return what identifies and describes a few rows of one class, without the columns that are blank in all."""
+def _rows_in_brief(result: Classified) -> Table:
+    """Return what identifies and describes a few targets, without the columns that are blank in all."""
     table, key = result.table, id_column(result.table)
     positions = zip(("RA", "Dec"), find_positions(table, result.columns) or (), strict=False)
     measures = [(label, values, ".6f") for label, values in positions]
-    measures.append(("probability", result.probabilities[name], ".3f"))
-    for label, column, form in (("log L", "mc_logL", ".2f"), ("Teff", "mc_teff", ".0f")):
+    for label, column, form in _SHOWN:
         if column in table.colnames:
             measures.append((label, axis(result, column).values, form))
-    measures += [(band.label, result.photometry[band.name][0], ".2f") for band in result.bands]
-    columns = [Column(numbers, "row"), *([table[key]] if key else [])]
+    measures += [(band.label, result.photometry[band.name][0], ".2f") for band in shown_bands(result)]
+    columns = [Column(table[_ROW], "row"), *([table[key]] if key else [])]
     columns += [Column(values, label, format=form) for label, values, form in measures if np.isfinite(values).any()]
     brief = Table()
     brief.add_columns(columns, rename_duplicate=True)
@@ -156,7 +196,9 @@ def _provenance(page: Page, result: Classified) -> None:
     if result.card:
         training, scores = result.card["training"], result.card["scores"]
         facts["Training data"] = f"{training['stars']:,} stars. {training['credit']}"
-        if scores:
+        if synthetic := [name for name in result.column_map.bands if name in training.get("synthetic_bands", ())]:
+            facts["Untested bands"] = f"{', '.join(synthetic)}: the model knows them from synthetic colours alone."
+        if {"accuracy", "reliable_accuracy", "method"} <= set(scores):
             facts["Accuracy on those"] = (
                 f"{scores['accuracy']:.2f}, and {scores['reliable_accuracy']:.2f} if reliable ({scores['method']})"
             )

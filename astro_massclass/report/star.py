@@ -23,6 +23,7 @@ _TEMPLATES_SHOWN = 3
 _DECISIVE = 0.18
 # A band settles the class if either outcome would give one of the two this probability.
 _SETTLED = 0.75
+_SURE = 0.9
 
 
 def describe_star(star: Table, model: ModelLike) -> str:
@@ -109,6 +110,8 @@ def _reasons(result: Classified, explanation: Explanation | None) -> list[str]:
             f"The further band that would {verb} is {further.band.label}: near {if_best:.1f} mag it makes {best} "
             f"{p_best:.2f}, and near {if_second:.1f} mag it makes {second} {p_second:.2f}."
         )
+    elif result.reliable[0] and result.probabilities[best][0] > _SURE:
+        lines.append("No further band is needed.")
     else:
         lines.append("No one further band would change much: only a spectrum would settle it.")
     if "mc_distmod" in result.table.colnames and np.isnan(result.distmod[0]):

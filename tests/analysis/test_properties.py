@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from astropy import units as u
+from astropy.stats import mad_std
 from astropy.table import QTable, Table
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from astro_massclass.pipeline.demo import simulated_field
 from astro_massclass.surveys.registry import all_bands, bands_named
 
 from ..helpers import cells, run
+from ..prerequisites import real
 
 RSG = {"gmag": 20.3, "rmag": 18.9, "imag": 17.9, "zmag": 17.5, "[3.6]": 14.3, "[4.5]": 14.4}
 BSG = {"gmag": 17.3, "rmag": 17.55, "imag": 17.8, "zmag": 18.0, "ymag": 18.1}
@@ -150,6 +152,37 @@ def test_pandas_and_dask_give_the_same(result, field, is_classified):
             np.testing.assert_array_equal(out[name], values(result, name))
 
 
-def test_a_model_that_reads_no_distance_takes_the_one_that_is_given():
-    star = one(RSG | {"ymag": 17.3}, model="massive-paper")
-    assert star["mc_logL"] == pytest.approx(one(RSG | {"ymag": 17.3})["mc_logL"], abs=0.03)
+def test_a_model_that_reads_no_distance_takes_the_one_that_is_given_and_records_it():
+    out = mc.properties(Table([RSG | {"ymag": 17.3}]), "massive-paper", distance="M33")
+    assert out["mc_logL"][0] == pytest.approx(one(RSG | {"ymag": 17.3})["mc_logL"], abs=0.03)
+    assert_same(mc.properties(out), out)
+
+
+def test_dust_shows_as_an_excess_and_leaves_the_luminosity():
+    bare, dusty = (one(RSG | {"[8.0]": mag}) for mag in (14.2, 13.0))
+    assert (bare["mc_ir_band"], bare["mc_ir_excess"]) == ("irac.4", pytest.approx(0, abs=0.25))
+    assert dusty["mc_ir_excess"] - bare["mc_ir_excess"] == pytest.approx(1.2, abs=0.1)
+    assert dusty["mc_logL"] == pytest.approx(bare["mc_logL"], abs=0.05)
+
+
+def test_one_bad_band_does_not_spoil_the_fit():
+    bands = bands_named("johnson.B johnson.V johnson.R johnson.I 2mass.J 2mass.H 2mass.Ks")
+    star = np.array([-6.6, -7.0, -7.25, -7.5, -7.75, -7.92, -7.97])
+    good, spoilt = fit(bands, star), fit(bands, star - [0, 0, 0, 1.5, 0, 0, 0])
+    assert abs(spoilt.log_l - good.log_l) < good.log_l_err
+    assert abs(spoilt.log_teff - good.log_teff) < good.log_teff_err
+    assert (good.misfit, spoilt.misfit) == (0, 1 / 7)
+
+
+@pytest.mark.parametrize(
+    ("name", "host"), [("massive/m33_supergiants_ubvri.csv", "M33"), ("fields/lmc_gaia_members.csv", "LMC")]
+)
+def test_real_supergiants_agree_with_the_published_values(name, host):
+    out = mc.properties(mc.read_table(real(name)), distance=host)
+    log_l = (values(out, "mc_logL") - values(out, "logL"))[texts(out["mc_class"]) == "RSG"]
+    log_teff = (np.log10(values(out, "mc_teff")) - values(out, "logT"))[texts(out["mc_class"]) == "YSG"]
+    assert np.isfinite(log_l).mean() > 0.95
+    assert np.isfinite(log_teff).mean() > 0.8
+    assert abs(np.nanmedian(log_l)) < 0.1
+    assert mad_std(log_l, ignore_nan=True) < 0.1
+    assert mad_std(log_teff, ignore_nan=True) < 0.04

@@ -112,6 +112,7 @@ def test_the_reports_rows_are_those_of_the_star_plot_and_no_section_is_empty(res
     assert len(rows) > 10
     assert all(row == name for row, name in rows)
     assert "Hertzsprung" in page
+    assert "<h2>Census</h2>" in page
     assert not re.search(r"</h2>\s*<h2|</h3>\s*<h|: 0 reliable", page)
 
 
