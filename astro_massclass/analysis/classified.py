@@ -70,6 +70,12 @@ class Classified:
             return None
         return model if self.given_model or not card or card.get("sha256") == model.sha256 else None
 
+    @property
+    def is_given_another_model(self) -> bool:
+        """Whether the table's card shows that the model which the user gave is not the one that ran."""
+        card = stored_card(self.table)
+        return bool(card and self.given_model and card.get("sha256") != self.given_model.sha256)
+
     def require_model(self) -> Model:
         """Return `model`, and refuse to go on with another than the one that ran."""
         if self.model is None:

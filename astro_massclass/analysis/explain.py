@@ -72,7 +72,7 @@ def explain(result: Classified, row: int) -> Explanation | None:
     model = result.model
     if model is None or set(model.classes) != set(result.classes) or not result.given[row]:
         return None
-    if result.card and result.card.get("sha256", model.sha256) != model.sha256:
+    if result.is_given_another_model:
         return None
     star = _read(result, model, row)
     stored = np.array([result.probabilities[name][row] for name in model.classes])

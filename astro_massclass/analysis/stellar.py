@@ -80,8 +80,9 @@ def properties(
 ) -> Catalogue:
     """Estimate each star's luminosity, temperature and mid-infrared excess from its photometry.
 
-    A table that isn't classified is classified first. So is one for which `distance`, `ebv` or `priors` is given,
-    since its classes rest on them. A row's result depends on that row and the arguments alone.
+    A table that isn't classified is classified first. So is one for which `distance`, `ebv`, `priors` or another
+    `model` is given, since its classes rest on them.
+    A row's result depends on that row and the arguments alone.
 
     Parameters
     ----------
@@ -90,7 +91,7 @@ def properties(
     model : str, os.PathLike or Model, optional
         As for `classify`. By default, the one that classified the table.
     columns, distance, ebv, priors, survey, system : optional
-        As for `classify`. A classified table remembers them, unless it was saved as CSV or TSV.
+        As for `classify`. A classified table needs none, unless it was saved as CSV or TSV and its bands need naming.
     distmod_error : float, optional
         The error of the distance modulus, in magnitudes.
     quiet : bool, optional
@@ -111,12 +112,15 @@ def properties(
     """
 
     def prepare(header: Table) -> Step:
-        is_classified = {"mc_class", "mc_prob"} <= set(header.colnames)
-        if is_classified and distance is None and ebv is None and priors is None:
-            column_map = Classified(header, model, columns, survey, system).column_map
-            return Properties(header, column_map, distmod_error)
-        chosen = Classified(header, model).require_model() if is_classified else model
-        classifier = Classifier(header, chosen, columns, distance, ebv, priors, survey=survey, system=system)
+        chosen, where = model, (distance, ebv)
+        if {"mc_class", "mc_prob"} <= set(header.colnames):
+            result = Classified(header, model, columns, survey, system)
+            if distance is None and ebv is None and priors is None and not result.is_given_another_model:
+                return Properties(header, result.column_map, distmod_error)
+            chosen = result.given_model or result.require_model()
+            if distance is None and "mc_distmod" in header.colnames:
+                where = "mc_distmod", ("mc_ebv" if ebv is None and "mc_ebv" in header.colnames else ebv)
+        classifier = Classifier(header, chosen, columns, *where, priors, survey=survey, system=system)
         return ClassesAndProperties(header, classifier, distmod_error)
 
     return add_results(table, prepare, quiet)

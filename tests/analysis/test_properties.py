@@ -112,6 +112,13 @@ def test_a_later_classification_leaves_no_stale_properties(result):
     assert np.nanmedian(values(again, "mc_logL") - values(result, "mc_logL")) == pytest.approx(0.6, abs=0.05)
 
 
+def test_a_new_reddening_or_model_keeps_the_distance(result):
+    for again in (mc.properties(result, ebv=0.2), mc.properties(result, "massive-paper")):
+        assert cells(again["mc_distmod"]) == cells(result["mc_distmod"])
+        assert cells(again["mc_prob"]) != cells(result["mc_prob"])
+        assert again["mc_logL"].mask.mean() < 0.5
+
+
 def test_the_input_is_unchanged_and_a_users_own_column_is_not_lost(field):
     table = QTable(mc.classify(field, distance="0.8Mpc"))
     assert mc.properties(table)["mc_teff"].unit == u.K
