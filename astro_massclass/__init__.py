@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .analysis.census import census
     from .analysis.files import classify_file
     from .analysis.stellar import properties
+    from .archives.cache import clear_cache
     from .archives.fetch import fetch_photometry
     from .bridge.client import Bridge
     from .evaluation.evaluate import compare, evaluate
@@ -51,6 +52,7 @@ _LAZY = {
     "census": "analysis.census",
     "classify_file": "analysis.files",
     "classify_galaxy": "pipeline.galaxy",
+    "clear_cache": "archives.cache",
     "compare": "evaluation.evaluate",
     "estimator": "training.recipes",
     "evaluate": "evaluation.evaluate",
@@ -93,6 +95,7 @@ __all__ = [
     "classify",
     "classify_file",
     "classify_galaxy",
+    "clear_cache",
     "compare",
     "conf",
     "estimator",

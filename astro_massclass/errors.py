@@ -40,7 +40,25 @@ class ModelFileError(MassclassError):
 
 
 class ArchiveError(MassclassError):
-    """An archive is down, slow or answers with something other than data."""
+    """An archive is down, slow or answers with something other than data.
+
+    Parameters
+    ----------
+    problem : str
+        What went wrong.
+    advice : str, optional
+        What to do about it. The message is both together.
+    service, url : str, optional
+        The service that failed.
+    code : int, optional
+        The HTTP status that it answered with.
+    """
+
+    def __init__(
+        self, problem: str, advice: str = "", service: str = "", url: str = "", code: int | None = None
+    ) -> None:
+        super().__init__(f"{problem} {advice}".strip())
+        self.problem, self.advice, self.service, self.url, self.code = problem, advice, service, url, code
 
 
 class QueryError(ArchiveError):

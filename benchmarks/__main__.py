@@ -9,7 +9,7 @@ from pathlib import Path
 
 from astropy import log
 
-from . import accuracy, files, foreground, properties, sdss, speed
+from . import accuracy, archives, files, foreground, properties, sdss, speed
 
 SPEED = {
     "classify": speed.classify,
@@ -18,6 +18,7 @@ SPEED = {
     "bridge": speed.bridge,
     "chunks": files.chunks,
     "training": speed.training,
+    "galaxy": archives.memory,
 }
 ACCURACY = {
     "massive": accuracy.massive,

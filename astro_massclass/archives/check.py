@@ -1,78 +1,80 @@
-"""Try each archive, and say what differs from what the package expects."""
+"""Try each route to each archive with a run's own queries, and say what differs from what the package expects."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from astropy.table import Table
+import numpy as np
 
 from ..config import conf
 from ..errors import ArchiveError, MassclassError, listed
 from ..sky.registry import GALAXIES, Galaxy, galaxy_named
-from . import sdss, vizier
-from .sources import gaia_sources, ps1_sources, spitzer_sources
-from .surveys import gaia_selection, ps1_services, seip_selection
-from .tap import Selection, Service, identifier
+from ..surveys.archives import (
+    PS1,
+    SPITZER,
+    SPITZER_CATALOGUES,
+    TAP_VIZIER,
+    TWOMASS,
+    VIZIER,
+    WISE,
+    Archive,
+    Route,
+    Service,
+    gaia_archive,
+)
+from . import sdss
+from .area import Area
+from .client import Options
+from .routes import ask_catalogue, ask_route, gaia_release, url_of
 from .tiles import Tile
+
+# In degrees: XMatch reaches no farther than 3 arcmin, and 2MASS has a few sources in that.
+_RADIUS = 2.9 / 60
 
 
 def check_archives() -> Iterator[tuple[str, bool, str]]:
-    """Yield, for each service, its name, whether it is as expected, and what was found. The cache is not read."""
-    checks: dict[str, Callable[[], str]] = {
-        "Gaia": partial(
-            _table, Service("Gaia", conf.gaia_url, refresh=True, use_jobs=True), gaia_selection(), gaia_sources
-        ),
-        **{
-            service.name: partial(_table, service, selection, ps1_sources)
-            for service, selection in ps1_services(refresh=True, quiet=True)
-        },
-        "SEIP": partial(_table, Service("IRSA", conf.irsa_url, refresh=True), seip_selection(), spitzer_sources),
-    }
-    if conf.spitzer_table:
-        checks["VizieR"] = partial(_catalogue, conf.spitzer_table, [])
-    else:
-        for catalogue in dict.fromkeys(galaxy.spitzer for galaxy in GALAXIES if galaxy.spitzer):
-            checks[f"VizieR {catalogue}"] = partial(
-                _catalogue, catalogue, [g for g in GALAXIES if g.spitzer == catalogue]
-            )
+    """Yield, for each route, its name, whether it is as expected, and what was found. The cache is not read."""
+    options = Options(refresh=True, quiet=True, retries=0)
+    checks: dict[str, Callable[[], str]] = {}
+    for archive in (gaia_archive(gaia_release(conf.gaia_table)), PS1, SPITZER, TWOMASS, WISE):
+        for route in (route for route in archive.routes if url_of(route.service)):
+            name = "SEIP" if archive is SPITZER else archive.name
+            checks[f"{name} at {route.service.name}"] = partial(_route, archive, route, options)
+    for catalogue in SPITZER_CATALOGUES:
+        galaxies = [galaxy for galaxy in GALAXIES if galaxy.spitzer == catalogue]
+        for service in (TAP_VIZIER, VIZIER):
+            checks[f"{catalogue} at {service.name}"] = partial(_catalogue, galaxies, service, options)
     checks["SDSS"] = sdss.check
     for name, check in checks.items():
         try:
-            with conf.set_temp("retries", 0):
-                found = True, check()
+            found = True, check()
+        except ArchiveError as error:
+            found = False, error.problem
         except MassclassError as error:
-            found = (
-                False,
-                str(error).replace(" 'massclass check-archives' tests the settings.", "").partition(" Try again")[0],
-            )
+            found = False, str(error)
         yield name, *found
 
 
-def _table(service: Service, selection: Selection, read: Callable[[Table], Table]) -> str:
-    sample = service.whole_answer(f"SELECT TOP 1 * FROM {identifier(selection.table, dots=True)}")
-    present = {name.lower() for name in sample.colnames}
-    if absent := [name for name in selection.columns if name.lower() not in present]:
-        raise MassclassError(f"{service}: the table {selection.table} lacks the columns {listed(absent)}.")
+def _route(archive: Archive, route: Route, options: Options) -> str:
     galaxy = galaxy_named("Sextans A")
     assert galaxy is not None
-    cones = [Tile.field(galaxy.ra, galaxy.dec, galaxy.radius), Tile.field(galaxy.ra + 30, galaxy.dec, 0.001)]
-    if not len(read(service.whole_answer(selection.query(cones[:1], top=5)))):
-        raise MassclassError(f"{service}: the table {selection.table} has no sources in {galaxy.name}.")
-    try:
-        service.whole_answer(selection.query(cones[: conf.max_cones], top=5))
-    except ArchiveError as error:
-        raise MassclassError(f"Set max_cones to 1: one cone in a query works, but two don't. {error}") from error
-    return f"{selection.table} has the columns and units expected, and answers cone searches."
+    # Two positions far apart, so that a query has several cones.
+    area = Area.around((galaxy.ra + np.array([0.0, 30.0]), np.full(2, galaxy.dec)), _RADIUS)
+    answer = ask_route(archive, route, area, options)
+    if not answer.client.rows:
+        raise answer.client.endpoint.error(f"has no sources of {answer.table} in {galaxy.name}")
+    notes = [f"{answer.table} gave {answer.client.rows} sources", f"up to {answer.client.row_limit:,} rows a query"]
+    if answer.client.most_cones:
+        notes.append("one cone at a time")
+    return f"{listed(notes)}."
 
 
-def _catalogue(catalogue: str, galaxies: list[Galaxy]) -> str:
-    service = Service("VizieR", conf.vizier_url, refresh=True)
-    tables = vizier.photometry_tables(service, catalogue)
-    service.refresh = False  # the answers above are fresh, and each galaxy would ask for them again
-    found = {g.name: vizier.discover(service, catalogue, Tile.field(g.ra, g.dec, g.radius)) for g in galaxies}
-    if absent := [name for name, selection in found.items() if selection is None]:
-        raise MassclassError(
-            f"{service}: {listed(tables)} has no sources in {listed(absent)}, for which SEIP will be asked."
-        )
-    return f"{listed(tables)} has positions and both bands."
+def _catalogue(galaxies: list[Galaxy], service: Service, options: Options) -> str:
+    answers = {
+        galaxy.name: ask_catalogue(galaxy, service, Area(Tile.field(galaxy.ra, galaxy.dec, _RADIUS)), options)
+        for galaxy in galaxies
+    }
+    if absent := [name for name, answer in answers.items() if not answer.client.rows]:
+        raise answers[absent[0]].client.endpoint.error(f"has no sources in {listed(absent)}")
+    return f"{listed(dict.fromkeys(answer.table for answer in answers.values()))} gave sources in each galaxy."

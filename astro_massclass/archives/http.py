@@ -5,9 +5,11 @@ from __future__ import annotations
 import html
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import requests
 from astropy import log
@@ -15,93 +17,160 @@ from astropy import log
 from ..config import conf
 from ..download import blocks
 from ..errors import ArchiveError, QueryError
+from ..progress import Stop
 from ..version import __version__
 
 T = TypeVar("T")
 
 #: A service that asks for a longer pause than this many seconds counts as down.
 LONGEST_WAIT = 600
-_OUTAGE = re.compile(
-    r"time.?out|timed out|connect|not (currently )?(reach|avail)|unavailable|overload|too many|try again", re.IGNORECASE
-)
+# A service's error document has no code, so only its words tell an outage from a bad query.
+_TOO_SLOW = re.compile(r"time.?out|timed out|time limit|execution duration|abort", re.IGNORECASE)
+_OUTAGE = re.compile(r"connect|not (currently )?(reach|avail)|unavailable|overload|too many|try again", re.IGNORECASE)
 
 
-class Unavailable(Exception):
+class Failure(Exception):
+    """A request that brought no data. `code` is the HTTP status, if that showed it."""
+
+    def __init__(self, cause: str, code: int | None = None) -> None:
+        super().__init__(cause)
+        self.cause, self.code = cause, code
+
+
+class Refused(Failure):
+    """The service works, but not for this query."""
+
+
+class Unavailable(Failure):
     """The service failed in a way that may pass. `wait` is how many seconds it asked us to wait."""
 
-    def __init__(self, cause: str, wait: float = 0) -> None:
-        super().__init__(cause)
+    def __init__(self, cause: str, code: int | None = None, wait: float = 0) -> None:
+        super().__init__(cause, code)
         self.wait = wait
 
 
-def refusal(text: str) -> Exception:
-    """Make the error for a service's own error message, which may tell of an outage or of a bad query."""
+class TooSlow(Unavailable):
+    """The query took too long for the service or for us. A smaller one may work."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A service, as messages and errors name it."""
+
+    name: str
+    url: str
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.url})"
+
+    def error(
+        self, problem: str, advice: str = "", code: int | None = None, kind: type[ArchiveError] = ArchiveError
+    ) -> ArchiveError:
+        """Make an error that names the service."""
+        return kind(f"{self} {problem}.", advice, self.name, self.url, code)
+
+    def failed(self, failure: Failure) -> ArchiveError:
+        """Make the user's error for a failure that is final."""
+        if not isinstance(failure, Unavailable):
+            advice = "'massclass check-archives' tests the settings."
+            return self.error(f"refused a query: {failure.cause}", advice, failure.code, QueryError)
+        asked = f". It asks for a pause of {failure.wait:.0f} s" if failure.wait > 0 else ""
+        advice = "Try again later: what was finished is cached."
+        return self.error(f"failed: {failure.cause}{asked}", advice, failure.code)
+
+
+def refusal(text: str, code: int | None = None) -> Failure:
+    """Make the failure for a service's own error message, which may tell of an outage or of a bad query."""
     text = " ".join(text.split())[:400].rstrip(".")
-    return Unavailable(text) if _OUTAGE.search(text) else QueryError(text)
+    kind = TooSlow if _TOO_SLOW.search(text) else Unavailable if _OUTAGE.search(text) else Refused
+    return kind(text, code)
+
+
+@contextmanager
+def as_unavailable() -> Iterator[None]:
+    """Turn the errors of a request into `Unavailable`."""
+    try:
+        yield
+    except requests.ReadTimeout as error:
+        raise TooSlow(f"no answer in {conf.timeout:g} s") from error
+    except requests.RequestException as error:
+        raise Unavailable("the connection failed") from error
+
+
+def failure_of(response: requests.Response, page: str) -> Failure:
+    """Make the failure for an answer with an error status."""
+    code = response.status_code
+    status = re.search(r"QUERY_STATUS[^>]*>(.*?)</INFO", page, re.DOTALL)
+    said = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", status[1] if status else page[:5000])).split())[:300]
+    cause = f"HTTP {code} {said}".strip(" .")
+    if code in (408, 504):
+        return TooSlow(cause, code)
+    if code == 429 or code >= 500:
+        return Unavailable(cause, code, _seconds(response.headers.get("Retry-After", "0")))
+    return refusal(cause, code)
 
 
 class Session(requests.Session):
-    """A session in which every request has a time-out, and every failure is `Unavailable` or a `QueryError`."""
+    """A session in which every request has a time-out and ends with `stop`, and every error is a `Failure`."""
 
-    def __init__(self) -> None:
+    def __init__(self, stop: Stop) -> None:
         super().__init__()
+        self.stop = stop
         self.headers["User-Agent"] = f"astro_massclass/{__version__} {self.headers['User-Agent']!s}"
 
-    def request(self, *arguments: Any, **options: Any) -> requests.Response:
-        """Send a request."""
-        try:
-            response = super().request(*arguments, **options | {"timeout": conf.timeout})
-        except requests.Timeout as error:
-            raise Unavailable(f"no answer in {conf.timeout:g} s") from error
-        except requests.RequestException as error:
-            raise Unavailable("the connection failed") from error
+    def send(self, request: requests.PreparedRequest, **options: object) -> requests.Response:
+        """Send a request. One that deletes a job is sent even when the work has stopped."""
+        if request.method != "DELETE":
+            self.stop.check()
+        with as_unavailable():
+            response = super().send(request, **options | {"timeout": conf.timeout})  # type: ignore[arg-type]
         if response.ok:
             return response
-        page = body(response).decode(errors="replace") if options.get("stream") else response.text
-        status = re.search(r"QUERY_STATUS[^>]*>(.*?)</INFO", page, re.DOTALL)
-        said = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", status[1] if status else page[:5000])).split())[:300]
-        cause = f"HTTP {response.status_code} {said}".strip(" .")
-        if response.status_code in (408, 429) or response.status_code >= 500:
-            raise Unavailable(cause, _seconds(response.headers.get("Retry-After", "0")))
-        raise refusal(cause)
+        page = self.body(response).decode(errors="replace") if options.get("stream") else response.text
+        raise failure_of(response, page)
 
-
-def body(response: requests.Response) -> bytes:
-    """Return all of a streamed answer."""
-    try:
-        return b"".join(blocks(response, 5 * conf.timeout))
-    except OSError as error:
-        raise Unavailable(str(error)) from error
+    def body(self, response: requests.Response) -> bytes:
+        """Return all of a streamed answer."""
+        parts = []
+        try:
+            for block in blocks(response, 5 * conf.timeout):
+                self.stop.check()
+                parts.append(block)
+        except TimeoutError as error:
+            raise TooSlow(str(error)) from error
+        except OSError as error:
+            raise Unavailable(str(error)) from error
+        return b"".join(parts)
 
 
 def _seconds(retry_after: str) -> float:
+    if retry_after.isdigit():
+        return float(retry_after)
     try:
-        return (
-            float(retry_after)
-            if retry_after.isdigit()
-            else parsedate_to_datetime(retry_after).timestamp() - time.time()
-        )
+        return parsedate_to_datetime(retry_after).timestamp() - time.time()
     except ValueError:
         return 0
 
 
-def with_retries(service: str, ask: Callable[[], T]) -> T:
-    """Call `ask` until it works, with longer and longer pauses. Errors name the `service`."""
+def with_retries(endpoint: Endpoint, ask: Callable[[], T], stop: Stop, retries: int, can_shrink: bool = False) -> T:
+    """Call `ask` until it works, with longer and longer pauses, and raise `ArchiveError` if it never does.
+
+    If the query `can_shrink`, a time-out or a repeated server error raises `TooSlow` instead.
+    """
     attempt = 0
     while True:
         try:
             return ask()
-        except QueryError as error:
-            raise QueryError(
-                f"{service} refused a query: {error}. 'massclass check-archives' tests the settings."
-            ) from error
-        except Unavailable as error:
-            if attempt >= conf.retries or error.wait > LONGEST_WAIT:
-                asked = f" It asks for a pause of {error.wait:.0f} s." if error.wait > 0 else ""
-                raise ArchiveError(
-                    f"{service} failed: {error}.{asked} Try again later: what was finished is cached."
-                ) from error
-            pause = max(error.wait, conf.backoff * 2**attempt)
-            log.warning(f"{service}: {error}. Trying again in {pause:.0f} s.")
-            time.sleep(pause)
+        except Refused as failure:
+            raise endpoint.failed(failure) from failure
+        except Unavailable as failure:
+            is_repeated = (failure.code or 0) >= 500 and not failure.wait and attempt >= min(retries, 1)
+            if can_shrink and (is_repeated or isinstance(failure, TooSlow)):
+                raise TooSlow(failure.cause, failure.code) from failure
+            if attempt >= retries or failure.wait > LONGEST_WAIT:
+                raise endpoint.failed(failure) from failure
+            pause = max(failure.wait, conf.backoff * 2**attempt)
+            stop.check()
+            log.warning(f"{endpoint}: {failure.cause}. Trying again in {pause:.0f} s.")
+            stop.sleep(pause)
             attempt += 1

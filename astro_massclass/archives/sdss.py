@@ -14,13 +14,13 @@ from astroquery.sdss import SDSSClass
 from astroquery.sdss import conf as skyserver_conf
 
 from ..config import conf
-from ..errors import ArchiveError, MassclassError
+from ..errors import MassclassError
 from ..hints import PathLike
 from ..io.read import open_table
 from ..io.write import check_output, table_format, write_file
-from ..progress import progress_bar
+from ..progress import Stop, progress_bar
 from .cache import Entry
-from .http import Session, Unavailable, refusal, with_retries
+from .http import Endpoint, Unavailable, as_unavailable, failure_of, refusal, with_retries
 
 _STARS = (
     "FROM SpecObj AS s JOIN PhotoObj AS p ON s.bestObjID = p.objID "
@@ -40,11 +40,10 @@ Rows = list[list[str]]
 class _SkyServer:
     """Asks no faster than SkyServer allows."""
 
-    def __init__(self, refresh: bool) -> None:
-        self._client, self._refresh, self._next = SDSSClass(), refresh, 0.0
-        self._client._session = Session()
+    def __init__(self, refresh: bool, retries: int) -> None:
+        self._client, self._refresh, self._retries, self._next = SDSSClass(), refresh, retries, 0.0
         self.url = f"{conf.sdss_url.rstrip('/')}/dr{conf.sdss_release}"
-        self.name = f"SDSS SkyServer ({self.url})"
+        self.endpoint = Endpoint("SDSS SkyServer", self.url)
 
     def count(self) -> int:
         def is_whole(rows: Rows) -> bool:
@@ -68,8 +67,12 @@ class _SkyServer:
         def ask() -> bytes:
             time.sleep(max(0, self._next - time.monotonic()))
             self._next = time.monotonic() + conf.sdss_interval
-            with skyserver_conf.set_temp("skyserver_baseurl", conf.sdss_url.rstrip("/")):
-                answer = self._client.query_sql_async(query, data_release=conf.sdss_release, cache=False)
+            with skyserver_conf.set_temp("skyserver_baseurl", conf.sdss_url.rstrip("/")), as_unavailable():
+                answer = self._client.query_sql_async(
+                    query, data_release=conf.sdss_release, timeout=conf.timeout, cache=False
+                )
+            if not answer.ok:
+                raise failure_of(answer, answer.text)
             if "error_message" in answer.text:
                 raise refusal(answer.text)
             if not is_whole(_parsed(answer.content)):
@@ -78,7 +81,7 @@ class _SkyServer:
 
         entry = Entry(self.url, query, self._refresh)
         if not (document := entry.read()):
-            entry.write(document := with_retries(self.name, ask))
+            entry.write(document := with_retries(self.endpoint, ask, Stop(), self._retries))
         return _parsed(document)
 
 
@@ -99,10 +102,10 @@ def sdss_sample(
     folder = check_output(output, overwrite).parent
     if limit is not None and limit < 1:
         raise MassclassError("The limit must be one star or more.")
-    server = _SkyServer(refresh)
+    server = _SkyServer(refresh, conf.retries)
     total = server.count() if limit is None else min(server.count(), limit)
     if not total:
-        raise ArchiveError(f"{server.name} has no star that passes the selection.")
+        raise server.endpoint.error("has no star that passes the selection")
     with tempfile.TemporaryDirectory(prefix=".massclass-", dir=folder) as scratch:
         pages = Path(scratch) / "stars.csv"
         with pages.open("w", newline="", encoding="utf-8") as file, progress_bar("SDSS stars", total, not quiet) as bar:
@@ -120,11 +123,11 @@ def sdss_sample(
 
 def _signed(chunks: Iterator[Table], server: _SkyServer) -> Iterator[Table]:
     for chunk in chunks:
-        chunk.meta["MC_SDSS"] = f"{server.name}: SELECT {', '.join(_COLUMNS)} {_STARS}"
+        chunk.meta["MC_SDSS"] = f"{server.endpoint}: SELECT {', '.join(_COLUMNS)} {_STARS}"
         yield chunk
 
 
 def check() -> str:
     """Ask for one star."""
-    _SkyServer(refresh=True).page(0, 1)
+    _SkyServer(refresh=True, retries=0).page(0, 1)
     return f"DR{conf.sdss_release} answers with the columns expected."

@@ -2,113 +2,182 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from astropy import units as u
-from astropy.table import MaskedColumn, Table
+from astropy.table import Column, MaskedColumn, Table, vstack
 
-from ..hints import Columns
-from ..io.values import id_column, measured, numbers, plain
+from ..errors import ColumnError, listed
+from ..hints import Columns, Floats, Surveys, Systems
+from ..io.values import id_column, measured, numbers, plain, texts, unit_of
+from ..photometry.column_map import BandColumn, ColumnMap
 from ..photometry.columns import find_columns, require_bands
 from ..photometry.extract import read_band, read_quantity
 from ..photometry.names import simple
-from ..sky.astrometry import GAIA_BANDS, QUANTITIES, gaia_columns, gaia_magnitude, require_astrometry
+from ..sky.astrometry import GAIA_KEYS, require_astrometry
+from ..sky.match import Positions
 from ..sky.positions import require_positions
+from ..surveys.archives import GAIA_SIGNAL_TO_NOISE, Archive, Route
 from ..surveys.records import Band
-from ..surveys.registry import MASSIVE_BANDS
+from ..surveys.registry import bands_named
 
-PS1_BANDS, IRAC_BANDS = MASSIVE_BANDS[:5], MASSIVE_BANDS[5:]
-#: Pan-STARRS sources seen fewer times than this are mostly artefacts.
-MIN_DETECTIONS = 2
-
-_BAND_UCDS = {
-    "g": "opt.B",
-    "r": "opt.R",
-    "i": "opt.I",
-    "z": "opt.I",
-    "y": "opt.I",
-    "1": "IR.3-4um",
-    "2": "IR.4-8um",
-}
-_GAIA = {
+#: The column, unit, description and UCD of each of Gaia's quantities.
+GAIA_COLUMNS = {
     "pmra": ("gaia_pmra", u.mas / u.yr, "Proper motion in RA, times cos Dec", "pos.pm;pos.eq.ra"),
     "pmdec": ("gaia_pmdec", u.mas / u.yr, "Proper motion in Dec", "pos.pm;pos.eq.dec"),
     "parallax": ("gaia_parallax", u.mas, "Parallax", "pos.parallax"),
     "excess_noise": ("gaia_astrometric_excess_noise", u.mas, "Astrometric excess noise", "stat.value"),
+    "ruwe": ("gaia_ruwe", None, "Renormalised unit weight error", "stat.fit.goodness"),
+    "epoch": ("gaia_ref_epoch", u.yr, "The year of Gaia's position, which shows its release", "time.epoch"),
 }
+# The names that astronomers know these surveys' columns by. Any other band's name says its system too.
+_NAMES = {
+    "ps1": "ps1_{filter}_mag",
+    "irac": "irac{filter}_mag",
+    "mips": "mips{filter}_mag",
+    "gaia": "gaia_phot_{lower}_mean_mag",
+    "2mass": "twomass_{filter}_vegamag",
+}
+# The UCD word of a band that is bluer than so many micron.
+_UCD_WORDS = (
+    (0.4, "opt.U"), (0.5, "opt.B"), (0.6, "opt.V"), (0.75, "opt.R"), (1.0, "opt.I"), (1.5, "IR.J"), (2.0, "IR.H"),
+    (3.0, "IR.K"), (4.0, "IR.3-4um"), (8.0, "IR.4-8um"), (15.0, "IR.8-15um"), (np.inf, "IR.15-30um"),
+)  # fmt: skip
 
 
-def band_column_name(band: Band) -> str:
-    """Return what a fetched band's column is called. Its error has ``_err`` added."""
-    return f"ps1_{band.filter}_mag" if band.survey == "ps1" else f"irac{band.filter}_mag"
+def band_column_name(band: Band, dereddened: bool = False) -> str:
+    """Return what a fetched band's column is called, which alone says how to read it. Its error adds ``_err``."""
+    form = _NAMES.get(band.survey, "{survey}_{filter}_{system}mag")
+    name = form.format(survey=band.survey, filter=band.filter, lower=band.filter.lower(), system=band.system)
+    return f"{name}_dered" if dereddened else name
 
 
-def _start(table: Table, survey: str, columns: Columns = None) -> Table:
+def bands_of(archive: Archive) -> tuple[Band, ...]:
+    """Return the bands that an archive has."""
+    return bands_named(" ".join(archive.bands))
+
+
+def positions_of(sources: Table) -> Positions:
+    """Return the RA and Dec of sources."""
+    return np.asarray(sources["ra"]), np.asarray(sources["dec"])
+
+
+def read_route(archive: Archive, route: Route, answer: Table) -> Table:
+    """Read an answer by the columns of its record, and refuse one that lacks any."""
+    theirs = {name.lower(): name for name in answer.colnames}
+    table = Table()
+    for name in archive.columns:
+        spellings = [*route.names.get(name, "").split(), name]
+        if found := next((theirs[one.lower()] for one in spellings if one.lower() in theirs), None):
+            # The record says what a column is, so its description and UCD are left behind.
+            values, mask = plain(answer[found])
+            table[name] = MaskedColumn(values, mask=mask.copy(), unit=unit_of(answer[found]))
+    if absent := [name for name in archive.columns if name not in (*table.colnames, *archive.optional)]:
+        raise ColumnError(f"It lacks {listed(absent)}, and has {listed(answer.colnames, 30)}.", columns=absent)
+    named = dict(zip(("ra", "dec"), archive.position, strict=True))
+    for band, (value, error) in archive.bands.items():
+        named |= {key: name for key, name in ((band, value), (f"{band}_err", error)) if name in table.colnames}
+    for name in (name for band, pair in archive.bands.items() for name in pair if name in table.colnames):
+        if table[name].unit is None:
+            table[name].unit = archive.unit
+    return read_sources(table, archive, named, bands=bands_of(archive))
+
+
+def no_sources(archive: Archive) -> Table:
+    """Return a table with an archive's columns and no rows."""
+    names = [name for name in archive.columns if name not in archive.optional]
+    empty = Table([Column([], name, int if name == archive.identifier else float) for name in names])
+    return read_route(archive, archive.routes[0], empty)
+
+
+def read_sources(
+    table: Table,
+    archive: Archive,
+    columns: Columns = None,
+    survey: Surveys = None,
+    system: Systems = None,
+    *,
+    bands: Sequence[Band] = (),
+    required: Sequence[Band] = (),
+) -> Table:
+    """Read a table that is an archive's, or stands in for it: only `bands`, or else any that are known."""
+    is_gaia = archive.key == "gaia"
+    column_map = find_columns(table, columns, survey, system, bands=bands, quantities=GAIA_KEYS if is_gaia else ())
+    if absent := [band.label for band in required if band.name not in column_map.bands]:
+        raise ColumnError(f"It lacks {listed(absent)}, and has {listed(table.colnames, 30)}.")
     ra, dec = require_positions(table, columns)
     out = Table()
     out["ra"] = measured(ra, u.deg, "Right ascension, ICRS", "pos.eq.ra;meta.main")
     out["dec"] = measured(dec, u.deg, "Declination, ICRS", "pos.eq.dec;meta.main")
-    if name := id_column(table):
-        values, mask = plain(table[name])
-        out[f"{survey}_id"] = MaskedColumn(
-            values, mask=mask.copy(), description=f"The survey's {name}", meta={"ucd": "meta.id"}
-        )
+    if name := archive.identifier if archive.identifier in table.colnames else id_column(table):
+        out[f"{archive.key}_id"] = _identifiers(table[name], f"The source's name in {archive.name}")
+    if is_gaia:
+        _add_astrometry(out, table, column_map)
+    for where in (column_map.bands if is_gaia else require_bands(table, column_map, bands)).values():
+        _add_band(out, table, where)
+    if archive.minimum:
+        column, least = archive.minimum
+        spellings = {simple(one) for route in archive.routes for one in route.names.get(column, column).split()}
+        for name in (name for name in table.colnames if simple(name) in spellings):
+            return out[numbers(table[name], name) >= least]
     return out
 
 
-def _add_bands(out: Table, table: Table, bands: tuple[Band, ...], columns: Columns) -> None:
-    for where in require_bands(table, find_columns(table, columns, bands=bands), bands).values():
-        band, (mag, err) = where.band, read_band(table, where)
-        what = (
-            f"Pan-STARRS1 {band.label} PSF magnitude, AB"
-            if band.survey == "ps1"
-            else f"IRAC {band.label} magnitude, Vega"
-        )
-        name, ucd = band_column_name(band), f"phot.mag;em.{_BAND_UCDS[band.filter]}"
-        out[name] = measured(mag, u.mag, what, ucd)
-        out[f"{name}_err"] = measured(err, u.mag, f"Error of {name}", f"stat.error;{ucd}")
+def _identifiers(column: Column, description: str) -> MaskedColumn:
+    values, mask = plain(column)
+    if values.dtype.kind in "UO":  # as bytes, a million names take a quarter of the memory
+        values = np.char.encode(texts(column), "utf-8")
+    return MaskedColumn(values, mask=mask.copy(), description=description, meta={"ucd": "meta.id"})
 
 
-def spitzer_sources(table: Table, columns: Columns = None) -> Table:
-    """Read a Spitzer table."""
-    out = _start(table, "spitzer", columns)
-    _add_bands(out, table, IRAC_BANDS, columns)
-    return out
+def _as_precise_as(column: Column, values: Floats) -> Floats:
+    """Keep single precision where the archive has no more, which halves a large field's memory."""
+    return values.astype(np.float32) if column.dtype.kind == "f" and column.dtype.itemsize == 4 else values
 
 
-def ps1_sources(table: Table) -> Table:
-    """Read a Pan-STARRS table, without the single detections."""
-    out = _start(table, "ps1")
-    _add_bands(out, table, PS1_BANDS, None)
-    for name in table.colnames:
-        if simple(name) in ("ndetections", "nd"):
-            return out[numbers(table[name], name) >= MIN_DETECTIONS]
-    return out
+def _add_band(out: Table, table: Table, where: BandColumn) -> None:
+    band, column, (mag, err) = where.band, table[where.column], read_band(table, where)
+    name = band_column_name(band, where.dereddened)
+    ucd = "phot.mag;em." + next(word for micron, word in _UCD_WORDS if (band.wavelength or 0) < micron)
+    about = f"{band.name} magnitude, {'AB' if band.system == 'ab' else 'Vega'}{', dereddened' * where.dereddened}"
+    out[name] = measured(_as_precise_as(column, mag), u.mag, about, ucd)
+    has_ratio = not where.error and (ratio := GAIA_SIGNAL_TO_NOISE.get(band.name, "")) in table.colnames
+    if has_ratio:
+        with np.errstate(divide="ignore"):
+            err = np.where(np.isnan(mag), np.nan, 2.5 / np.log(10) / numbers(table[ratio], ratio))
+    # In some surveys a blank error marks a limit, so an error column is not made up.
+    if where.error or has_ratio:
+        out[f"{name}_err"] = measured(_as_precise_as(column, err), u.mag, f"Error of {name}", f"stat.error;{ucd}")
 
 
-def gaia_sources(table: Table) -> Table:
-    """Read a Gaia table."""
-    out, column_map = _start(table, "gaia"), gaia_columns(table)
+def _add_astrometry(out: Table, table: Table, column_map: ColumnMap) -> None:
     require_astrometry(table, column_map)
-    for key, (name, unit, description, ucd) in _GAIA.items():
-        out[name] = measured(read_quantity(table, column_map.quantities, key), unit, description, ucd)
-        if key in QUANTITIES:
-            errors = read_quantity(table, column_map.quantities, f"{key}_err")
+    quantities = column_map.quantities
+    for key, (name, unit, description, ucd) in GAIA_COLUMNS.items():
+        is_motion = key in ("pmra", "pmdec", "parallax")
+        if is_motion or key in quantities:
+            out[name] = measured(read_quantity(table, quantities, key), unit, description, ucd)
+        if is_motion:
+            errors = read_quantity(table, quantities, f"{key}_err")
             out[f"{name}_error"] = measured(errors, unit, f"Error of {name}", f"stat.error;{ucd}")
-    for band in GAIA_BANDS:
-        values, about = gaia_magnitude(table, column_map, band.name), f"Gaia {band.filter} magnitude"
-        out[f"gaia_phot_{band.filter.lower()}_mean_mag"] = measured(values, u.mag, about, "phot.mag;em.opt")
-    return out
 
 
-def distinct(sources: Table) -> Table:
-    """Keep one of each row that came in several tiles, in an order that doesn't depend on the tiling."""
-    keys = [
-        sources[name].filled()
-        for name in sources.colnames
-        if name in ("ra", "dec") or name.endswith(("_id", "irac1_mag"))
-    ]
-    keys = [np.nan_to_num(key) if key.dtype.kind == "f" else key for key in map(np.asarray, keys)]
-    order = np.lexsort(keys)
-    is_first = np.ones(len(order), bool)
-    is_first[1:] = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
-    return sources[order[is_first]]
+def joined(parts: Sequence[Table]) -> Table:
+    """Stack sources, with one of each row that came in several tiles, in an order that doesn't depend on the tiling."""
+    identifiers = [name for name in parts[0].colnames if name.endswith("_id")]
+    for name in identifiers:  # each catalogue has its own kind of id
+        if len({part[name].dtype.kind for part in parts if name in part.colnames}) > 1:
+            for part in (part for part in parts if name in part.colnames):
+                part[name] = part[name].astype(bytes)
+    sources = vstack(parts, metadata_conflicts="silent") if len(parts) > 1 else parts[0]
+    names = [name for name in ("dec", "ra", *identifiers, "irac1_mag") if name in sources.colnames]
+    keys = [np.asarray(np.ma.filled(sources[name])) for name in names]
+    keys = [np.nan_to_num(key) if key.dtype.kind == "f" else key for key in keys]
+    order = np.lexsort(keys[::-1])
+    is_new = np.zeros(len(order), bool)
+    is_new[:1] = True
+    for key in keys:
+        ordered = key[order]
+        is_new[1:] |= ordered[1:] != ordered[:-1]
+    return sources[order[is_new]]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ..config import conf
 from ..hints import Floats
 from ..sky.geometry import angles, arc, moved, unit_vectors
 
@@ -17,8 +18,6 @@ _SKY_PER_POSITION = 1.5 / 60
 _SMALLEST_SPLIT = 2 / 3600
 # Makes up for the rounding of a cone's centre and radius in a query.
 _SLACK = 3e-7
-
-Batch = Sequence["Tile"]
 
 
 @dataclass(frozen=True)
@@ -41,51 +40,105 @@ class Tile:
         return cls(ra, dec, radius, radius)
 
     @property
+    def reach(self) -> float:
+        """The radius of its cone."""
+        return min(self.radius, self.half * math.sqrt(2)) + _SLACK
+
+    @cached_property
     def cone(self) -> tuple[float, float, float]:
         """The RA, Dec and radius to ask for."""
         ra, dec = moved(self.ra, self.dec, np.array(self.east), np.array(self.north))
-        return round(float(ra), 7) % 360, float(dec), min(self.radius, self.half * 2**0.5) + _SLACK
+        return round(float(ra), 7) % 360, float(dec), self.reach
 
-    def quarters(self) -> list[Tile]:
-        """Return those of its quarters that touch the field."""
-        half = self.half / 2
+    def divided(self, n: int) -> list[Tile]:
+        """Return those of its `n` by `n` parts that touch the field."""
+        half = self.half / n
+        steps = [(2 * k + 1 - n) * half for k in range(n)]
         parts = [
             replace(self, half=half, east=self.east + x, north=self.north + y)
-            for x, y in itertools.product((-half, half), repeat=2)
+            for x, y in itertools.product(steps, repeat=2)
         ]
         return [p for p in parts if np.hypot(max(abs(p.east) - half, 0), max(abs(p.north) - half, 0)) <= self.radius]
 
+    def within(self, largest: float) -> list[Tile]:
+        """Return itself, or as few parts as have no cone wider than `largest` degrees."""
+        if self.reach <= largest:
+            return [self]
+        return self.divided(math.ceil(self.half * math.sqrt(2) / (largest - _SLACK)))
 
-def batches(tiles: Sequence[Tile]) -> list[Batch]:
-    """Cut large tiles and gather small ones, so that no query asks for more sky than ``conf.tile_radius`` allows."""
+
+@dataclass(frozen=True)
+class Cones:
+    """The tiles of one query."""
+
+    tiles: Sequence[Tile]
+
+    def __len__(self) -> int:
+        return len(self.tiles)
+
+    @property
+    def reach(self) -> float:
+        """The radius of the largest cone, in degrees."""
+        return max(tile.reach for tile in self.tiles)
+
+    def area(self, south: float) -> float:
+        """Return the square degrees of the cones that lie wholly north of a declination."""
+        return sum(math.pi * tile.reach**2 for tile in self.tiles if tile.cone[1] - tile.reach >= south)
+
+    def split(self, n: int) -> list[Cones]:
+        """Divide several cones into `n` queries, or one into quarters. The result is empty if it can't be smaller."""
+        if len(self) > 1:
+            size = math.ceil(len(self) / n)
+            return [Cones(self.tiles[k : k + size]) for k in range(0, len(self), size)]
+        (tile,) = self.tiles
+        return [Cones([part]) for part in tile.divided(2)] if tile.half > _SMALLEST_SPLIT else []
+
+
+@dataclass(frozen=True)
+class Upload:
+    """The positions of one cross-match, and the degrees around each that it should `reach`."""
+
+    ra: Floats
+    dec: Floats
+    reach: float
+
+    def __len__(self) -> int:
+        return len(self.ra)
+
+    def area(self, south: float) -> float:
+        """Return the square degrees around the positions north of a declination."""
+        return float(np.sum(self.dec >= south) * np.pi * self.reach**2)
+
+    def split(self, n: int) -> list[Upload]:
+        """Divide the positions into `n` lists. The result is empty if there is only one position."""
+        parts = zip(np.array_split(self.ra, n), np.array_split(self.dec, n), strict=True)
+        return [Upload(ra, dec, self.reach) for ra, dec in parts if 0 < len(ra) < len(self)]
+
+
+def batches(tiles: Sequence[Tile], largest: float, max_cones: int, one_radius: bool = False) -> list[Cones]:
+    """Cut large tiles and gather small ones, so that no query asks for more sky than a cone of `largest` degrees.
+
+    With `one_radius`, the service gives every cone of a query the radius of the largest.
+    """
+    small = [part for tile in tiles for part in tile.within(largest)]
+    if one_radius:
+        small.sort(key=lambda tile: -tile.reach)
     out: list[list[Tile]] = []
     room = 0.0
-    for tile in _small(tiles):
-        area = tile.cone[2] ** 2
-        if area > room or len(out[-1]) == conf.max_cones:
+    for tile in small:
+        area = (out[-1][0] if out and one_radius else tile).reach ** 2
+        if area > room or len(out[-1]) == max_cones:
             out.append([])
-            room = conf.tile_radius**2
+            area, room = tile.reach**2, largest**2
         out[-1].append(tile)
         room -= area
-    return list(out)
+    return [Cones(batch) for batch in out]
 
 
-def _small(tiles: Sequence[Tile]) -> Iterator[Tile]:
-    for tile in tiles:
-        is_large = tile.cone[2] > max(conf.tile_radius, _SMALLEST_SPLIT) + _SLACK
-        yield from _small(tile.quarters()) if is_large else [tile]
-
-
-def split(batch: Batch) -> list[Batch]:
-    """Divide a batch that overflowed. The result is empty if it can't be made smaller."""
-    if len(batch) > 1:
-        return [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
-    return [[tile] for tile in batch[0].quarters()] if batch[0].half > _SMALLEST_SPLIT else []
-
-
-def around(ra: Floats, dec: Floats, margin: float) -> list[Tile]:
+def around(ra: Floats, dec: Floats, margin: float, largest: float) -> list[Tile]:
     """Return tiles that hold everything within `margin` degrees of the positions."""
     points = unit_vectors(ra, dec)[np.isfinite(ra)]
+    widest = max(largest - margin - _SLACK, _SMALLEST_SPLIT)
     tiles, groups = [], [points] if len(points) else []
     while groups:
         group = groups.pop()
@@ -93,7 +146,7 @@ def around(ra: Floats, dec: Floats, margin: float) -> list[Tile]:
         middle = (low + high) / 2
         if (length := np.linalg.norm(middle)) > 0.5:
             spread = arc(np.linalg.norm(group - middle / length, axis=1).max())
-            if spread <= min(max(conf.tile_radius - margin, _SMALLEST_SPLIT), _SKY_PER_POSITION * len(group) ** 0.5):
+            if spread <= min(widest, _SKY_PER_POSITION * len(group) ** 0.5):
                 centre = angles(middle)
                 tiles.append(Tile.field(float(centre[0]), float(centre[1]), float(spread + margin)))
                 continue

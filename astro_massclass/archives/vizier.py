@@ -1,76 +1,77 @@
-"""Find a Spitzer catalogue's table and columns in VizieR. Their names are unconfirmed, so none is assumed."""
+"""Ask VizieR's own service (ASU) and the cross-match service of CDS.
+
+astroquery writes the requests. They are sent and read here, since its clients ignore a cut and can't be stopped.
+"""
 
 from __future__ import annotations
 
+import hashlib
+
+import numpy as np
+from astropy import units as u
+from astropy.coordinates import SkyCoord
 from astropy.table import Table
+from astroquery.vizier import VizierClass
+from astroquery.xmatch import XMatchClass
 
 from ..config import conf
-from ..errors import ColumnError, QueryError, listed
-from ..io.values import id_column, texts
-from ..photometry.columns import find_columns, position_columns
-from .sources import IRAC_BANDS
-from .tap import Selection, Service, identifier
-from .tiles import Tile
+from .client import Client, Query, Selection
+from .http import Session
+from .tiles import Cones, Upload
 
-_ADVICE = "Name the table in the setting spitzer_table, or use --spitzer seip or --spitzer FILE."
-
-
-def configured_columns() -> dict[str, str]:
-    """Return the setting ``spitzer_columns`` as a mapping."""
-    pairs = (item.partition("=") for item in conf.spitzer_columns.replace(",", " ").split())
-    return {key: name for key, _, name in pairs}
+#: Asks for every column, and for positions in degrees, which VizieR computes for any table.
+ALL_COLUMNS = ("_RAJ2000", "_DEJ2000", "**")
+#: The columns of the positions that XMatch is sent, which it sends back.
+UPLOADED = ("upload_x", "upload_y")
 
 
-def _has_both_bands(sample: Table) -> bool:
-    try:
-        columns = {key: name for key, name in configured_columns().items() if name in sample.colnames}
-        return len(find_columns(sample, columns, bands=IRAC_BANDS).bands) == len(IRAC_BANDS)
-    except ColumnError:
-        return True
+class VizierClient(Client[Cones]):
+    """A run's questions to VizieR. A catalogue's name may stand for a table's, and gets all its tables."""
 
-
-def photometry_tables(service: Service, catalogue: str) -> dict[str, Table]:
-    """Return a first row of each of a catalogue's tables that has positions and both IRAC bands."""
-    names = [conf.spitzer_table]
-    if not conf.spitzer_table:
-        found = service.whole_answer(f"SELECT table_name FROM TAP_SCHEMA.tables WHERE table_name LIKE '%{catalogue}/%'")
-        names = sorted(name.strip("\"'") for name in texts(found.columns[0]).tolist())
-    columns = configured_columns()
-    samples = {name: service.whole_answer(f"SELECT TOP 1 * FROM {identifier(name, dots=True)}") for name in names}
-    usable = {
-        name: sample
-        for name, sample in samples.items()
-        if position_columns(sample, columns) and _has_both_bands(sample)
-    }
-    if not usable:
-        seen = (
-            "; ".join(f"{name}: {listed(sample.colnames, 30)}" for name, sample in samples.items())
-            or "it has no tables"
+    def query(self, selection: Selection, batch: Cones, rows: int = 0) -> Query:
+        """Return the question for some cones, which all get the radius of the largest."""
+        ra, dec, _ = np.transpose([tile.cone for tile in batch.tiles])
+        centres = SkyCoord(ra, dec, unit="deg")
+        vizier = VizierClass(
+            columns=list(selection.columns),
+            column_filters={name: f"{comparison}{value:g}" for name, comparison, value in selection.conditions},
+            row_limit=rows or min(conf.max_rows, self.service.row_limit),
         )
-        raise QueryError(f"{service} has no table of {catalogue} with positions, [3.6] and [4.5] ({seen}). {_ADVICE}")
-    return usable
-
-
-def discover(service: Service, catalogue: str, field: Tile) -> Selection | None:
-    """Return what to fetch from the one table of `catalogue` that has sources in `field`; None if none has."""
-    columns, tables = configured_columns(), {}
-    for name, sample in photometry_tables(service, catalogue).items():
-        where = position_columns(sample, columns)
-        positions = (where.ra, where.dec) if where else ()
-        if len(service.whole_answer(Selection(name, positions).query([field], top=1))):
-            tables[name] = sample, positions
-    if len(tables) > 1:
-        raise QueryError(
-            f"{service} has more than one table of {catalogue} for this field: {listed(tables)}. {_ADVICE}"
+        script = vizier.query_region_async(
+            centres if len(batch) > 1 else centres[0],
+            radius=round(batch.reach, 7) * u.deg,
+            catalog=selection.table,
+            frame="icrs",
+            get_query_payload=True,
         )
-    if not tables:
-        return None
-    ((name, (sample, positions)),) = tables.items()
-    try:
-        bands = find_columns(sample, columns, bands=IRAC_BANDS).bands.values()
-    except ColumnError as error:
-        raise QueryError(
-            f"{service}, table {name}: {error.problem} Name them in the setting spitzer_columns: irac1=COL irac2=COL."
-        ) from error
-    wanted = [*positions, id_column(sample), *(c for where in bands for c in (where.column, where.error, where.limit))]
-    return Selection(name, tuple(dict.fromkeys(filter(None, wanted))))
+        return Query(script, lambda session: session.body(session.post(self.endpoint.url, script, stream=True)))
+
+
+class _XMatch(XMatchClass):
+    def is_table_available(self, table_id: object) -> bool:
+        """Leave it to the service to say, which spares a download of all its tables' names."""
+        return isinstance(table_id, str)
+
+
+class XMatchClient(Client[Upload]):
+    """A run's questions to XMatch, which answers with every source near each position."""
+
+    def query(self, selection: Selection, batch: Upload) -> Query:
+        """Return the question for some positions."""
+        positions = np.round([batch.ra, batch.dec], 7)
+        radius = round(batch.reach * 3600, 3) * u.arcsec
+
+        def send(session: Session) -> bytes:
+            form, upload = _XMatch().query_async(
+                Table(list(positions), names=UPLOADED),
+                f"vizier:{selection.table}",
+                radius,
+                colRA1=UPLOADED[0],
+                colDec1=UPLOADED[1],
+                get_query_payload=True,
+                MAXREC=self.row_limit,
+            )
+            return session.body(session.post(self.endpoint.url, form, stream=True, **upload))
+
+        digest = hashlib.sha256(positions.tobytes()).hexdigest()
+        return Query(f"{selection.table} within {radius} of {len(batch)} positions (SHA-256 {digest})", send)

@@ -1,9 +1,8 @@
-"""``massclass galaxy``, ``sdss-sample`` and ``check-archives``."""
+"""``massclass galaxy``, ``sdss-sample``, ``check-archives`` and ``clear-cache``."""
 
 from __future__ import annotations
 
-from argparse import Namespace
-from typing import Any
+from argparse import ArgumentParser, Namespace, _SubParsersAction
 
 from ..errors import MassclassError
 from ..io.write import atomic, check_output, table_format
@@ -13,15 +12,18 @@ from . import options as shared
 from .classifying import TABLE_OUTPUT
 
 
-def add_commands(commands: Any) -> None:
-    """Add the three commands."""
+def add_commands(commands: _SubParsersAction[ArgumentParser]) -> None:
+    """Add the four commands."""
     parser = shared.add_command(commands, "galaxy", _galaxy)
     parser.add_argument("name", metavar="NAME", nargs="+", help="a galaxy, or a centre such as '152.75 -4.69'")
     shared.add_output(parser, TABLE_OUTPUT)
     parser.add_argument("--radius", help="such as 5arcmin (default: the registry's, or 5arcmin)")
     parser.add_argument("--foreground-plot", metavar="PNG", help="also draw the fit of the foreground limits")
+    parser.add_argument(
+        "--max-mag", metavar="G", type=_max_mag, help="the faintest Gaia G, or none (default: a cut in the Clouds only)"
+    )
     shared.add_model(parser, "massive")
-    shared.add_archives(parser)
+    shared.add_archives(parser, has_input=False)
     shared.add_quiet(parser)
 
     parser = shared.add_command(commands, "sdss-sample", _sdss_sample)
@@ -32,13 +34,16 @@ def add_commands(commands: Any) -> None:
     shared.add_quiet(parser)
 
     shared.add_settings(shared.add_command(commands, "check-archives", _check))
+    shared.add_settings(shared.add_command(commands, "clear-cache", _clear))
+
+
+def _max_mag(text: str) -> float | bool:
+    return False if text.lower() == "none" else float(text)
 
 
 def _galaxy(options: Namespace) -> None:
-    """Classify a galaxy's stars, from Spitzer, Pan-STARRS and Gaia."""
-    from ..archives.surveys import Surveys, own_table
-    from ..config import conf
-    from ..pipeline.galaxy import classify_galaxy, find_field, gaia_field
+    """Classify a galaxy's stars, from Spitzer, Pan-STARRS, Gaia, 2MASS and AllWISE."""
+    from ..pipeline.galaxy import classify_galaxy
 
     table_format(options.output)
     for path in filter(None, (options.output, options.foreground_plot)):
@@ -46,20 +51,26 @@ def _galaxy(options: Namespace) -> None:
     if options.foreground_plot and options.gaia is False:
         raise MassclassError("--foreground-plot needs Gaia.")
     name = " ".join(options.name)
-    arguments = shared.picked(
-        options, "model", "distance", "ebv", "priors", "spitzer", "ps1", "gaia", "refresh", "quiet"
-    )
-    result = classify_galaxy(name, options.radius, **arguments)
+    keys = ("model", "distance", "ebv", "priors", "max_mag", "survey", "system", *shared.STAND_INS, "refresh", "quiet")
+    result = classify_galaxy(name, options.radius, **shared.picked(options, *keys))
     write_table(result, options.output, options.overwrite)
     print(f"{Tally().add(result)}\nWrote {options.output}.")
     if options.foreground_plot:
-        from ..report.foreground_plot import plot_foreground
+        _draw_foreground(name, options)
 
-        field = find_field(name, options.radius)
-        stars = gaia_field(field, Surveys(quiet=True), own_table(options.gaia))  # from the cache, by now
-        with atomic(options.foreground_plot, options.overwrite) as file:
-            plot_foreground(stars, field.body, release=conf.gaia_release).savefig(file, format="png", dpi=120)
-        print(f"Wrote {options.foreground_plot}.")
+
+def _draw_foreground(name: str, options: Namespace) -> None:
+    from ..archives.client import Options
+    from ..archives.completion import Supply
+    from ..archives.field import find_field, gaia_field
+    from ..archives.routes import Fetcher
+    from ..report.foreground_plot import plot_foreground
+
+    field = find_field(name, options.radius, options.max_mag)
+    stars = gaia_field(field, Supply(Fetcher(Options(quiet=True)), {"gaia": options.gaia}))  # from the cache, by now
+    with atomic(options.foreground_plot, options.overwrite) as file:
+        plot_foreground(stars, field.body).savefig(file, format="png", dpi=120)
+    print(f"Wrote {options.foreground_plot}.")
 
 
 def _sdss_sample(options: Namespace) -> None:
@@ -79,3 +90,10 @@ def _check(options: Namespace) -> int:
         print(f"{'ok' if is_fine else 'FAILED':<7}{name}: {found}", flush=True)
         failures += not is_fine
     return min(failures, 1)
+
+
+def _clear(options: Namespace) -> None:
+    """Forget the archives' cached answers."""
+    from ..archives.cache import cache_folder, clear_cache
+
+    print(f"Removed {clear_cache():,} answers from {cache_folder()}.")

@@ -70,22 +70,22 @@ def _classify(options: Namespace) -> None:
         Tally(),
         shared.picked(options, "columns", "survey", "system", "distance", "ebv", "priors", "all_stars", "members"),
     )
-    local = shared.picked(options, "spitzer", "ps1", "gaia")
+    local = shared.picked(options, *shared.STAND_INS)
     if options.fetch:
         from ..archives.fetch import fetch_photometry
+        from ..pipeline.galaxy import bands_read
 
         table_format(options.output)
         model = fetchable_model(options.model)
-        table = fetch_photometry(
-            shared.read_input(options), **local, **shared.picked(options, "columns", "refresh", "quiet")
-        )
+        reading = shared.picked(options, "columns", "survey", "system", "refresh", "quiet")
+        table = fetch_photometry(shared.read_input(options), bands=bands_read(model), **local, **reading)
         result = classify(table, model, **arguments)
         if options.properties:
             result = result.massclass.properties(quiet=options.quiet)
         write_table(result, options.output, options.overwrite)
         tally.add(result)
     elif any(value is not None for value in local.values()):
-        raise MassclassError("--spitzer, --ps1 and --gaia need --fetch.")
+        raise MassclassError("--spitzer, --ps1, --gaia, --twomass and --wise need --fetch.")
     else:
         classify_file(
             options.input,

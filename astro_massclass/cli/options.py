@@ -111,12 +111,19 @@ def add_settings(parser: ArgumentParser) -> None:
     )  # fmt: skip
 
 
-def add_archives(parser: ArgumentParser) -> None:
-    """Add the stand-ins for the archives, and their settings."""
-    for name, more in (("spitzer", ", or seip"), ("ps1", ""), ("gaia", "")):
-        parser.add_argument(
-            f"--{name}", metavar="FILE", type=_or_none, help=f"your table in place of this archive, or none{more}"
-        )
+#: The options that put a table in place of an archive.
+STAND_INS = ("spitzer", "ps1", "gaia", "twomass", "wise")
+
+
+def add_archives(parser: ArgumentParser, has_input: bool = True) -> None:
+    """Add the stand-ins for the archives, and their settings. A command with an input has `add_columns` too."""
+    if not has_input:
+        parser.add_argument("--survey", help="whose the plain names (gmag, J, F814W) in your tables are, such as decam")
+        parser.add_argument("--system", type=_systems, help="ab or vega, where your tables don't say")
+    notes = {"spitzer": ", or seip", "ps1": "; it may have any filters"}
+    for name in STAND_INS:
+        about = f"your table in place of this archive, or none{notes.get(name, '')}"
+        parser.add_argument(f"--{name}", metavar="FILE", type=_or_none, help=about)
     parser.add_argument("--refresh", action="store_true", help="ask the archives again, in place of the cache")
     add_settings(parser)
 

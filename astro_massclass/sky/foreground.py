@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from astropy import log
@@ -15,10 +15,11 @@ from scipy.special import ndtr
 
 from ..errors import MassclassError, listed
 from ..hints import Bools, Columns, Floats
+from ..surveys.archives import GAIA_RELEASES
 from .astrometry import M31_LIMITS, QUANTITIES, Astrometry, Limits, gaia_columns, read_astrometry, require_astrometry
 from .geometry import Ellipse, Region, as_ellipse, moved, offsets
 from .positions import require_positions
-from .registry import COMPANIONS, galaxy_named
+from .registry import COMPANIONS, GALAXIES, galaxy_named, hosts
 
 #: The bins of value / error.
 EDGES = np.arange(-15, 15.01, 0.5)
@@ -80,6 +81,8 @@ def flag_foreground(
 ) -> Table:
     """Return a Gaia table with ``mc_foreground`` added, from limits fitted to the table itself.
 
+    Proper motions are taken relative to that of the registry galaxy in which the centre of `region` lies.
+
     Parameters
     ----------
     table : astropy.table.Table
@@ -89,7 +92,7 @@ def flag_foreground(
     exclude : sequence of Ellipse or regions, optional
         Companions to leave out of the fit. By default, M32 and M110.
     release : str, optional
-        ``"DR2"`` or ``"DR3"``, for the parallax zero point. By default, DR2 if the table gives the epoch 2015.5.
+        ``"DR2"``, ``"DR3"`` or ``"DR4"``, for the parallax zero point. By default, DR2 for the epoch 2015.5.
     columns : dict, optional
         Names ``ra``, ``dec``, ``pmra``, ``pmdec`` or ``parallax``, if need be.
     quiet : bool, optional
@@ -124,7 +127,10 @@ def fit_foreground(
     region = galaxy.ellipse if galaxy else as_ellipse(region)
     column_map = gaia_columns(table, columns)
     require_astrometry(table, column_map)
-    astrometry = read_astrometry(table, column_map, release)
+    known = GAIA_RELEASES.get(str(release).upper())
+    astrometry = read_astrometry(table, column_map, known.zero_point if known else release)
+    # The Clouds' own stars move by many times their errors, so motions are taken relative to the host's.
+    astrometry = replace(astrometry, motion=host_motions(*np.transpose([region.position]))[0])
     if exclude is None:
         exclude = [g.ellipse for g in COMPANIONS if not g.ellipse.contains(*region.position)]
     exclude = [as_ellipse(companion) for companion in exclude]
@@ -137,6 +143,11 @@ def fit_foreground(
                 curves[key] = _curve(ratios[inside], ratios[outside], scale)
     is_fitted = all(map(_is_secure, curves.values()))
     return ForegroundFit(astrometry, region, tuple(exclude), inside, outside, curves if is_fitted else {})
+
+
+def host_motions(ra: Floats, dec: Floats) -> Floats:
+    """Return `Galaxy.motion` of each position's host; zeros where it has none."""
+    return np.array([*(galaxy.motion for galaxy in GALAXIES), (0.0, 0.0, 0.0)])[hosts(ra, dec)]
 
 
 def _parts(ra: Floats, dec: Floats, region: Ellipse, exclude: Sequence[Ellipse]) -> tuple[Bools, Bools]:

@@ -36,6 +36,7 @@ Singles: TypeAlias = NDArray[np.float32]
 
 #: The Spitzer catalogues in VizieR.
 KHAN15, KHAN17, WILLIAMS16, DUSTINGS = "J/ApJS/219/42", "J/ApJS/228/5", "J/A+A/587/A121", "J/ApJS/216/10"
+SAGE = "II/305"
 
 
 @dataclass(frozen=True)
@@ -115,9 +116,9 @@ GALAXIES = (
            "Peg DIG, Pegasus DIG, Pegasus dIrr, Peg dIrr, Pegasus Dwarf, Pegasus Dwarf Irregular, DDO 216, UGC 12613"),
     Galaxy("NGC 7793", 359.4576, -32.5910, 10.42, 0.581, 89, 0, 3.39, 0.019, KHAN15),
     # The Magellanic Clouds.
-    Galaxy("LMC", 80.8938, -69.7561, 646.0, 0.851, 170, 0, 0.04959, 0.075, None, "Large Magellanic Cloud",
+    Galaxy("LMC", 80.8938, -69.7561, 646.0, 0.851, 170, 0, 0.04959, 0.075, SAGE, "Large Magellanic Cloud",
            (1.86, 0.39, 0.35)),
-    Galaxy("SMC", 13.1867, -72.8286, 299.92, 0.6, 45, 0, 0.06244, 0.037, None, "Small Magellanic Cloud, NGC 292",
+    Galaxy("SMC", 13.1867, -72.8286, 299.92, 0.6, 45, 0, 0.06244, 0.037, SAGE, "Small Magellanic Cloud, NGC 292",
            (0.73, -1.23, 0.25)),
     # Other galaxies of the NGC and IC.
     Galaxy("NGC 24", 2.4856, -24.9631, 6.18, 0.388, 44, 0, 7.31, 0.019),

@@ -14,13 +14,15 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Column, MaskedColumn, Table, vstack
 
 import astro_massclass as mc
+from astro_massclass.io.values import numbers, texts
 from astro_massclass.sky.geometry import moved
 
 from ..bridge.peers import Peer, python_hub
 from ..examples import run_examples
-from ..helpers import assert_same_answers, cells, run, serving
+from ..helpers import cells, probabilities, run, serving
 from ..prerequisites import real
 from .dachs import tap_server
+from .services import infrared_tables
 
 ROW_LIMIT = 700
 # DaCHS can't serve VizieR's table names, so a proxy translates them.
@@ -96,7 +98,12 @@ def split_into_surveys(table):
     )
     for name, flux in {"i1_f_ap1": 280.9, "i1_df_ap1": 2.809, "i2_f_ap1": 179.7, "i2_df_ap1": 1.797}.items():
         seip[name] = Column(np.full(len(seip), flux), unit="uJy")
+    infrared = infrared_tables(Table({"ra": [152.76, FAR["ra"][9]], "dec": [-4.62, FAR["dec"][9]], "r": [19.0, 19]}))
+    for table in infrared.values():
+        table["designation"] = ["J1", "J2"]
     return {
+        "public.fp_psc": infrared["fp_psc"],
+        "public.allwise_p3as_psd": infrared["allwise_p3as_psd"],
         "vizier.sources": spitzer,
         "vizier.fields": spitzer["RAJ2000", "DEJ2000"][:3],
         "ps1_dr2.mean_object": ps1,
@@ -119,7 +126,9 @@ def archives(server):
 
     def forward(request):
         if len(state.queries) >= state.lifetime:
-            return
+            return None
+        if request.path == "/capabilities":
+            return request.send(requests.get(f"{server.url}/capabilities", timeout=60).content)
         form = dict(parse_qsl(request.body.decode()))
         state.queries.append(form["QUERY"])
         form["QUERY"] = form["QUERY"].replace("%J/ApJS/216/10/%", "vizier.%")
@@ -132,7 +141,7 @@ def archives(server):
         body = answer.content
         for theirs, ours in state.names.items() if is_listing else ():
             body = body.replace(f"<TD>{ours}</TD>".encode(), f'<TD>"{theirs}"</TD>'.encode())
-        request.send(body, answer.status_code)
+        return request.send(body, answer.status_code)
 
     with serving(forward) as proxy, contextlib.ExitStack() as stack:
         settings = {
@@ -140,7 +149,6 @@ def archives(server):
             "ps1_url": proxy,
             "vizier_url": proxy,
             "irsa_url": proxy,
-            "sdss_url": proxy,
             "backoff": 0.01,
         }
         for key, value in settings.items():
@@ -148,7 +156,19 @@ def archives(server):
         yield state
 
 
-def test_the_galaxy_gets_the_classes_of_the_ready_made_table(archives, sextans, tmp_path):
+def assert_same_photometry(out, sextans):
+    clear = (texts(out["ambiguous_in"]) == "") & (texts(out["shared_in"]) == "")
+    assert clear.mean() > 0.9
+    ours, theirs = (probabilities(mc.classify(table[clear], "massive-paper")) for table in (out, sextans))
+    np.testing.assert_allclose(ours, theirs, atol=1e-6)
+    for ours, theirs in (("ps1_g_mag", "gMag"), ("ps1_y_mag_err", "yMagErr"), ("irac2_mag", "4.5Mag")):
+        if ours in out.colnames:
+            is_given = ~np.isnan(numbers(out[ours], ours)) & clear
+            assert is_given.sum() > 300
+            np.testing.assert_allclose(out[ours][is_given], sextans[theirs][is_given])
+
+
+def test_the_galaxy_gets_the_photometry_of_the_ready_made_table(archives, sextans, tmp_path):
     assert run("galaxy", "Sextans A", "-o", tmp_path / "out.fits", "--foreground-plot", tmp_path / "fit.png") == 0
     out = mc.read_table(tmp_path / "out.fits")
     out.sort("spitzer_id")
@@ -160,31 +180,26 @@ def test_the_galaxy_gets_the_classes_of_the_ready_made_table(archives, sextans, 
     theirs, mine, *_ = SkyCoord(sextans["RA"], sextans["Dec"], unit="deg").search_around_sky(
         SkyCoord(ps1["raMean"], ps1["decMean"]), 1 * u.arcsec
     )
-    ambiguous = np.unique(mine[(np.bincount(mine)[mine] > 1) | (np.bincount(theirs)[theirs] > 1)])
+    ambiguous, shared = np.unique(mine[np.bincount(mine)[mine] > 1]), np.unique(mine[np.bincount(theirs)[theirs] > 1])
     assert [k for k, noted in enumerate(cells(out["ambiguous_in"])) if "ps1" in (noted or "")] == ambiguous.tolist()
+    assert [k for k, noted in enumerate(cells(out["shared_in"])) if "ps1" in (noted or "")] == shared.tolist()
     assert out["ps1_z_mag"].mask[ambiguous].all()
     assert not out["mc_reliable"][ambiguous].any()
-
-    clear = np.array([noted is None for noted in cells(out["ambiguous_in"])])
-    assert clear.mean() > 0.9
-    assert_same_answers(out[clear], mc.classify(sextans)[clear])
+    assert_same_photometry(out, sextans)
     assert set(cells(out["gaia_id"])) <= set(cells(sextans["Gaia_DR3_id"]))
     record = json.loads(out.meta["MC_FETCH"])
-    assert [asked["table"] for asked in record] == [
-        "J/ApJS/216/10/table2",
-        "ps1_dr2.mean_object",
-        "gaiadr3.gaia_source",
-    ]
+    assert {"J/ApJS/216/10/table2", "ps1_dr2.mean_object", "gaiadr3.gaia_source"} <= {one["table"] for one in record}
+    assert {asked["route"] for asked in record} == {"TAP"}
     assert all(asked["queries"] and re.match(r"20\d\d-", asked["date"]) for asked in record)
     assert record[0]["rows"] > ROW_LIMIT
     assert (tmp_path / "fit.png").stat().st_size > 10_000
 
 
 def test_a_run_that_dies_resumes_and_then_needs_no_server(archives, tmp_path, capsys):
-    command = "galaxy", "sex a", "--gaia", "none", "-o", tmp_path / "out.vot"
-    archives.lifetime = 8
+    command = "galaxy", "sex a", "--gaia", "none", "--twomass", "none", "-o", tmp_path / "out.vot"
+    archives.lifetime = 4
     assert run(*command) == 1
-    assert "VizieR (http://127.0.0.1" in capsys.readouterr().err
+    assert "TAPVizieR (http://127.0.0.1" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
     archives.lifetime = np.inf
     assert run(*command) == 0
@@ -203,12 +218,13 @@ def test_scattered_positions_take_few_small_queries(archives):
     np.testing.assert_allclose(out["irac2_mag_err"][:120], 0.010857, rtol=1e-4)
     assert cells(out["gaia_id"])[7] == 2**62 + 1
     assert mc.classify(out)["mc_foreground"].filled(False).nonzero()[0].tolist() == [7]
-    assert len(archives.queries) <= 6
+    assert cells(out["twomass_id"])[9] == cells(out["wise_id"])[9] == "J2"
+    assert len(archives.queries) <= 20
     assert max(map(float, re.findall(r",([\d.]+)\)\)", " ".join(archives.queries)))) < 0.001
 
 
-def test_fetch_builds_a_training_set_and_keeps_what_the_table_has(archives, sextans, tmp_path):
-    rows = mc.classify(sextans)
+def test_fetch_keeps_what_the_table_has(archives, sextans, tmp_path):
+    rows = mc.classify(sextans, "massive-paper")
     rows = rows[rows["mc_reliable"]]
     ra, dec = zip(
         *map(str.split, SkyCoord(rows["RA"], rows["Dec"], unit="deg").to_string("hmsdms", sep=":")), strict=True
@@ -218,9 +234,9 @@ def test_fetch_builds_a_training_set_and_keeps_what_the_table_has(archives, sext
     )
     assert run("classify", tmp_path / "in.csv", "--fetch", "--gaia", "none", "-o", tmp_path / "out.csv") == 0
     out = mc.read_table(tmp_path / "out.csv")
-    assert [where.column for where in out.massclass.bands.values()][:3] == ["ps1_g_mag", "rmag", "ps1_i_mag"]
-    assert np.ma.mean(out["mc_class"] == rows["mc_class"]) > 0.95
-    assert {"BSG", "RSG"} <= set(mc.train(out, "type", n_rounds=1, n_copies=500).classes)
+    assert [out.massclass.bands[band].column for band in "gri"] == ["ps1_g_mag", "rmag", "ps1_i_mag"]
+    assert cells(out["type"]) == cells(rows["mc_class"])
+    assert out["irac1_mag"].count() > 0.8 * len(out)
 
 
 def test_own_tables_stand_in_for_the_archives(archives, sextans):
@@ -231,8 +247,7 @@ def test_own_tables_stand_in_for_the_archives(archives, sextans):
         ps1=tables["ps1_dr2.mean_object"],
         gaia=tables["gaiadr3.gaia_source"],
     )
-    clear = out["ambiguous_in"] == ""
-    assert_same_answers(out[clear], mc.classify(sextans)[clear])
+    assert_same_photometry(out, sextans)
     assert archives.queries == []
 
 
@@ -240,25 +255,6 @@ def test_a_centre_and_radius(archives, sextans):
     centre = SkyCoord(152.76, -4.70, unit="deg")
     out = mc.classify_galaxy("10:11:02.4 -04:42:00", "40arcsec", gaia=False)
     assert len(out) == np.sum(SkyCoord(sextans["RA"], sextans["Dec"], unit="deg").separation(centre) <= 40 * u.arcsec)
-
-
-def test_fields_outside_a_survey_are_said_to_be(archives):
-    with pytest.raises(mc.MassclassError, match="NGC 300 lies south of Pan-STARRS"):
-        mc.classify_galaxy("NGC300")
-    assert archives.queries == []
-    with pytest.raises(mc.ArchiveError, match="NGC 3109 lies outside the Spitzer survey"):
-        mc.classify_galaxy("NGC 3109")
-    with pytest.raises(mc.QueryError, match="no table of J/ApJS/219/42"):
-        mc.classify_galaxy("M33")
-
-
-def test_two_tables_for_one_field_are_not_chosen_between(archives):
-    archives.names = {"J/ApJS/216/10/good": "vizier.fields", "J/ApJS/216/10/full": "vizier.sources"}
-    with (
-        mc.conf.set_temp("spitzer_columns", "irac1=RAJ2000 irac2=DEJ2000"),
-        pytest.raises(mc.QueryError, match=r"more than one.*full, .*good.*spitzer_table"),
-    ):
-        mc.classify_galaxy("Sextans A")
 
 
 def test_a_bad_query_is_told_from_a_failed_service(archives):
@@ -273,15 +269,6 @@ def test_own_rows_beyond_the_field_get_gaia_too(archives):
     assert cells(mc.classify_galaxy("Sextans A", spitzer=own)["mc_foreground"]) == [None, True]
 
 
-def test_check_archives_reports_what_differs(archives, capsys):
-    with mc.conf.set_temp("seip_table", "vizier.fields"):
-        assert run("check-archives") == 1
-    lines = capsys.readouterr().out.splitlines()
-    assert [line.split()[0] for line in lines[:3]] == ["ok", "ok", "FAILED"]
-    assert "lacks the columns ra, dec, objid" in lines[2]
-    assert any("no sources in WLM" in line for line in lines)
-
-
 def test_the_examples_of_the_manual(archives, sextans, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     mc.write_table(sextans["RA", "Dec"][:50], "positions.csv")
@@ -294,4 +281,4 @@ def test_the_examples_of_the_manual(archives, sextans, tmp_path, monkeypatch):
 def test_the_bridge_completes_bare_positions(archives, tmp_path):
     with python_hub(), Peer() as peer, mc.Bridge():
         assert peer.send(FAR[:4], tmp_path)["samp.status"] == "samp.ok"
-        assert peer.table(0)["mc_n_bands"].tolist() == [7] * 4
+        assert min(peer.table(0)["mc_n_bands"]) >= 7

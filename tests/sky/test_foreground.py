@@ -6,7 +6,7 @@ from astropy.table import Table
 
 import astro_massclass as mc
 from astro_massclass.sky.foreground import fit_foreground
-from astro_massclass.sky.geometry import moved
+from astro_massclass.sky.geometry import moved, offsets
 
 from ..helpers import cells
 from ..prerequisites import real
@@ -94,3 +94,21 @@ def test_real_cones(name):
 @pytest.mark.parametrize("members", [3000, 10])
 def test_the_five_panels(members):
     assert [ax.get_title()[0] for ax in mc.plot_foreground(simulated_gaia(members), REGION).axes] == list("ABCDE")
+
+
+def test_motions_are_relative_to_the_hosts():
+    table, centre = simulated_gaia(), SkyCoord(13.19, -72.83, unit="deg")
+    table["ra"], table["dec"] = moved(13.19, -72.83, *offsets(table["ra"], table["dec"], *REGION.position))
+    table["pmra"] += 0.73
+    table["pmdec"] -= 1.23
+    flagged = mc.flag_foreground(table, mc.Ellipse(centre, REGION.a, REGION.b), release="DR4")["mc_foreground"]
+    assert flagged[table["is_member"]].mean() < 0.03
+    assert flagged[~table["is_member"]].mean() > 0.9
+
+
+def test_real_members_of_the_lmc_are_not_foreground():
+    members = mc.read_table(real("fields/lmc_gaia_members.csv"))
+    fetched = mc.fetch_photometry(members["ra", "dec"], gaia=members, ps1=False, spitzer=False)
+    for out in (mc.flag_foreground(members, "LMC"), fetched):
+        assert out["mc_foreground"].count() > 400
+        assert out["mc_foreground"].mean() < 0.03

@@ -27,10 +27,11 @@ def test_matching_agrees_with_brute_force(centre, seed):
     one, other = (moved(*centre, *rng.uniform(-8, 8, (2, 40)) / 3600) for _ in range(2))
     apart = SkyCoord(*one, unit="deg")[:, None].separation(SkyCoord(*other, unit="deg")).arcsec
     near = apart <= 1
-    single = (near.sum(axis=1) == 1) & (near.sum(axis=0)[near.argmax(axis=1)] == 1)
+    single = (near.sum(axis=1) == 1) & (apart.argmin(axis=0)[near.argmax(axis=1)] == np.arange(len(near)))
     found = match(one, other)
     assert found.rows.tolist() == np.where(single, near.argmax(axis=1), -1).tolist()
-    assert found.ambiguous.tolist() == (near.any(axis=1) & ~single).tolist()
+    assert found.ambiguous.tolist() == (near.sum(axis=1) > 1).tolist()
+    assert found.shared.tolist() == near[:, near.sum(axis=0) > 1].any(axis=1).tolist()
     np.testing.assert_allclose(found.separation[single], apart.min(axis=1)[single], atol=1e-6)
 
 

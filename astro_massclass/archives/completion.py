@@ -1,0 +1,266 @@
+"""Add to a table what it lacks of each survey, from the archives or from the user's own tables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+from astropy import log
+from astropy import units as u
+from astropy.table import MaskedColumn, Table
+
+from ..config import conf
+from ..errors import ArchiveError, ColumnError, MassclassError
+from ..hints import Bools, Columns, Surveys, Systems
+from ..io.read import read_file
+from ..io.values import numbers
+from ..photometry.column_map import ColumnMap
+from ..photometry.columns import find_columns, has_bands
+from ..photometry.extract import read_band
+from ..sky.astrometry import GAIA_KEYS, M31_LIMITS, Limits, gaia_columns, measured_quantities, read_astrometry
+from ..sky.foreground import host_motions
+from ..sky.match import Positions
+from ..sky.positions import require_positions
+from ..sky.registry import GALAXIES, Galaxy, hosts
+from ..surveys.archives import PS1, SPITZER, TWOMASS, WISE, Archive, gaia_archive
+from ..surveys.records import Band
+from ..surveys.registry import all_bands, band_named
+from .area import Area
+from .attach import attach, counterparts, without_blends
+from .discovery import named_tables
+from .routes import Fetcher, gaia_release
+from .sources import GAIA_COLUMNS, band_column_name, bands_of, joined, no_sources, positions_of, read_sources
+
+#: None or True for the archive, False for nothing, or a table or file in its place. For Spitzer, also ``"seip"``.
+LocalCatalogue: TypeAlias = Table | str | os.PathLike[str] | bool | None
+
+#: Degrees around a position in which Gaia is searched: a star that moves 2 arcsec a year is still found.
+GAIA_MARGIN = 36 / 3600
+# Pan-STARRS has a few sources this many degrees beyond its nominal limit.
+_BEYOND_FOOTPRINT = 1.0
+# Two surveys' filters of one letter are the same band if their wavelengths differ by less: DECam's z is 6% from PS1's.
+_SAME_BAND = 0.07
+
+
+def own_table(local: LocalCatalogue) -> Table | None:
+    """Return the user's table for a survey, if there is one."""
+    if isinstance(local, Table):
+        return local
+    return None if local is None or isinstance(local, bool) or local == "seip" else read_file(local, wanted=has_bands)
+
+
+def has_catalogue(galaxy: Galaxy | None) -> bool:
+    """Say whether VizieR may have a Spitzer catalogue of a galaxy."""
+    return galaxy is not None and bool(galaxy.spitzer or named_tables())
+
+
+class Supply:
+    """Where one run gets each survey's sources.
+
+    Parameters
+    ----------
+    choices
+        What the user gave for each survey, by the key of its archive.
+    survey, system
+        As for `classify`, for the user's tables.
+    bands
+        The names of the bands that count. By default, all do.
+    """
+
+    def __init__(
+        self,
+        fetcher: Fetcher,
+        choices: Mapping[str, LocalCatalogue],
+        survey: Surveys = None,
+        system: Systems = None,
+        bands: Collection[str] | None = None,
+    ) -> None:
+        self.fetcher, self.survey, self.system = fetcher, survey, system
+        self.gaia = gaia_archive(gaia_release(conf.gaia_table))
+        self.own = {key: table for key, choice in choices.items() if (table := own_table(choice)) is not None}
+        self.only_seip = isinstance(choices.get(SPITZER.key), str) and SPITZER.key not in self.own
+        self.left_out = {key for key, choice in choices.items() if choice is False}
+        # Someone who has put a file or nothing in place of each main archive doesn't expect to be online.
+        if {PS1.key, SPITZER.key, self.gaia.key} <= {*self.own, *self.left_out}:
+            self.left_out |= {key for key in (TWOMASS.key, WISE.key) if choices.get(key) is None}
+        # Without Gaia, WISE's blends can't be told.
+        if self.gaia.key in self.left_out and choices.get(WISE.key) is None:
+            self.left_out.add(WISE.key)
+        known = [band_named(name) for name in bands] if bands is not None else all_bands()
+        self.bands = [band for band in known if band is not None]
+        self._read: dict[str, Table] = {}
+
+    def own_sources(self, archive: Archive) -> Table:
+        """Read the user's table for a survey. Pan-STARRS's place takes any filters."""
+        if archive.key not in self._read:
+            table, bands = self.own[archive.key], () if archive is PS1 else bands_of(archive)
+            self.fetcher.record.append({"survey": archive.name, "table": "the user's own", "rows": len(table)})
+            try:
+                self._read[archive.key] = read_sources(table, archive, None, self.survey, self.system, bands=bands)
+            except ColumnError as error:
+                problem = f"In the table given for {archive.name}: {error.problem}"
+                raise ColumnError(problem, error.advice, error.option, error.columns) from error
+        return self._read[archive.key]
+
+    def sources(self, archive: Archive, area: Area, galaxy: Galaxy | None = None) -> Table:
+        """Return a survey's sources in an area: the user's, the `galaxy`'s Spitzer catalogue, or the archive's."""
+        if archive.key in self.own:
+            sources, table = self.own_sources(archive), ""
+        elif galaxy and (found := self.catalogue(galaxy, area)) is not None:
+            return found
+        else:
+            sources, table = self.fetcher.sources(archive, area)
+        name, unit, description, ucd = GAIA_COLUMNS["epoch"]
+        if archive is self.gaia and name not in sources.colnames:
+            epochs = np.full(len(sources), gaia_release(table).epoch, np.float32)
+            sources[name] = MaskedColumn(epochs, unit=unit, description=description, meta={"ucd": ucd})
+        return sources
+
+    def catalogue(self, galaxy: Galaxy, area: Area) -> Table | None:
+        """Return the sources of a galaxy's Spitzer catalogue, if it has one and that is wanted."""
+        return self.fetcher.catalogue(galaxy, area) if has_catalogue(galaxy) and not self.only_seip else None
+
+    def near(self, archive: Archive, positions: Positions) -> Table:
+        """Return a survey's sources around some positions."""
+        margin = GAIA_MARGIN if archive is self.gaia else 1.5 * archive.radius / 3600
+        ra, dec = positions
+        if archive.key in self.own or archive is not SPITZER:
+            return self.sources(archive, Area.around(positions, margin, archive.south - _BEYOND_FOOTPRINT))
+        host = hosts(ra, dec)
+        host[~np.array([*(has_catalogue(galaxy) and not self.only_seip for galaxy in GALAXIES), False])[host]] = -1
+        parts = [
+            self.sources(archive, Area.around((ra[host == k], dec[host == k]), margin), GALAXIES[k] if k >= 0 else None)
+            for k in np.unique(host[np.isfinite(ra)]).tolist()
+        ]
+        return joined(filled) if (filled := [part for part in parts if len(part)]) else no_sources(archive)
+
+
+class Completion:
+    """Adds surveys to a table, in place. `columns` is as for `classify`.
+
+    Attributes
+    ----------
+    at_hand
+        Sources that the caller has already fetched, by the key of their archive.
+    limits
+        Those of the foreground test.
+    host
+        The galaxy whose motion that test is relative to. By default, it is that of each row's position.
+    """
+
+    def __init__(self, table: Table, supply: Supply, columns: Columns = None) -> None:
+        self.table, self.supply = table, supply
+        self.positions = require_positions(table, columns)
+        if len(table) and not np.isfinite(self.positions[0]).any():
+            raise MassclassError("No row has a position, so there is nothing to fetch.")
+        self.at_hand: dict[str, Table] = {}
+        self.limits: Limits = M31_LIMITS
+        self.host: Galaxy | None = None
+        self._map: ColumnMap = find_columns(table, columns, supply.survey, supply.system, quantities=GAIA_KEYS)
+        self.needs_astrometry = "mc_foreground" not in table.colnames and not measured_quantities(self._map)
+        self._had: list[Band] = []
+        self._empty: dict[Band, tuple[str, str]] = {}
+        self._has_photometry: Bools = np.zeros(len(table), bool)
+        letters = [where for where in self._map.bands.values() if len(where.column) == 1 and where.survey_assumed]
+        # A lone r may be a radius, and is no longer read once the table has other bands.
+        for where in (where for where in self._map.bands.values() if [where] != letters):
+            self._has_photometry |= np.isfinite(read_band(table, where)[0])
+            is_plain = where.unit == u.mag and where.system == where.band.system and where.index is None
+            is_plain &= not (where.limit or where.dereddened)
+            if is_plain and np.isnan(numbers(table[where.column], where.column)).all():
+                self._empty[where.band] = where.column, where.error or f"{where.column}_err"
+            elif where.band in supply.bands:
+                self._had.append(where.band)
+
+    def run(self) -> None:
+        """Add every survey that has something that the table lacks."""
+        gaia = self.supply.gaia
+        for archive in (PS1, SPITZER):
+            self._add(archive)
+        if gaia.key not in self.supply.left_out and (self.needs_astrometry or self._is_wanted(gaia)):
+            self._add_gaia()
+        for archive in (TWOMASS, WISE):
+            try:
+                self._add(archive)
+            except ArchiveError as error:
+                if not archive.is_supplement or all(band.survey == "gaia" for band in self._had):
+                    raise
+                log.warning(f"{error.problem} The result has no {archive.name} bands; a later run may add them.")
+                self.supply.fetcher.record.append({"survey": archive.name, "rows": 0, "failed": error.problem})
+        self.supply.fetcher.record_provenance(self.table)
+
+    def _lacks(self, band: Band) -> bool:
+        """Say whether a band counts, and the table has no such filter from any survey."""
+        return band in self.supply.bands and not any(_is_alike(band, other) for other in self._had)
+
+    def _is_wanted(self, archive: Archive) -> bool:
+        if archive.key in self.supply.left_out:
+            return False
+        if archive.key in self.supply.own:
+            return any(self._band_names(self.supply.own_sources(archive)))
+        # A table with IRAC's two short bands is not completed for the sake of the others, which few sources have.
+        main = [band for band in bands_of(archive) if archive.bands[band.name][0] not in archive.optional]
+        return any(map(self._lacks, main))
+
+    def _band_names(self, sources: Table) -> Iterator[tuple[Band, dict[str, str]]]:
+        """Yield the bands to take from `sources`, with the table's names for them. A wholly empty column is filled."""
+        for band in filter(self._lacks, self.supply.bands):
+            for name in (band_column_name(band), band_column_name(band, dereddened=True)):
+                if name in sources.colnames:
+                    ours = (name, f"{name}_err")
+                    theirs = self._empty.get(band, ours) if name == band_column_name(band) else ours
+                    yield band, {old: new for old, new in zip(ours, theirs, strict=True) if old in sources.colnames}
+
+    def _sources(self, archive: Archive) -> Table:
+        if archive.key not in self.at_hand:
+            self.at_hand[archive.key] = self.supply.near(archive, self.positions)
+        return self.at_hand[archive.key]
+
+    def _add(self, archive: Archive) -> None:
+        if not self._is_wanted(archive):
+            return
+        dec = self.positions[1]
+        south = np.sum(dec < archive.south)
+        if south and archive.key not in self.supply.own and not self.supply.fetcher.options.quiet:
+            log.info(f"{south:,} of {len(dec):,} positions lie south of {archive.name} (Dec {archive.south:g}).")
+        sources = self._sources(archive)
+        if archive.beams and len(sources):
+            # The table's own rows count too, since most stars of other galaxies are too faint for Gaia.
+            stars = [tuple(np.unique(self.positions, axis=1))]
+            if self.supply.gaia.key not in self.supply.left_out:
+                stars.append(positions_of(self._sources(self.supply.gaia)))
+            sources = without_blends(archive, sources, stars)
+        self._attach(archive, sources, {})
+        del self.at_hand[archive.key]
+
+    def _attach(self, archive: Archive, sources: Table, names: dict[str, str]) -> None:
+        self.supply.fetcher.options.progress.report(f"Matching {archive.name}")
+        found = counterparts(self.positions, archive, sources, self._has_photometry)
+        for band, columns in list(self._band_names(sources)):
+            names |= columns
+            if len(sources):
+                self._had.append(band)
+        attach(self.table, archive, sources, found, names)
+
+    def _add_gaia(self) -> None:
+        sources = self._sources(self.supply.gaia)
+        names: dict[str, str] = {}
+        for key, (name, *_) in GAIA_COLUMNS.items() if self.needs_astrometry else ():
+            if key not in self._map.quantities:
+                names |= {one: one for one in (name, f"{name}_error") if one in sources.colnames}
+        if self.needs_astrometry:
+            sources = sources.copy(copy_data=False)
+            motion = np.array(self.host.motion) if self.host else host_motions(*positions_of(sources))
+            astrometry = replace(read_astrometry(sources, gaia_columns(sources)), motion=motion)
+            sources["mc_foreground"] = astrometry.foreground(self.limits, at_any_magnitude=True)
+            names["mc_foreground"] = "mc_foreground"
+        self._attach(self.supply.gaia, sources, names)
+
+
+def _is_alike(band: Band, other: Band) -> bool:
+    if band == other or not (band.wavelength and other.wavelength):
+        return band == other
+    return band.filter[0] == other.filter[0] and abs(band.wavelength / other.wavelength - 1) < _SAME_BAND
