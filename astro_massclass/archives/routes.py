@@ -29,7 +29,7 @@ from ..surveys.archives import (
 )
 from .area import Area
 from .client import NotCached, Options, Selection
-from .discovery import discover
+from .discovery import discover, named_tables
 from .sources import joined, no_sources, read_route
 from .tap import TapClient
 from .tiles import Tile
@@ -149,10 +149,18 @@ class Fetcher:
         return self._recorded(archive, answer), answer.table
 
     def catalogue(self, galaxy: Galaxy, area: Area) -> Table | None:
-        """Return the sources of a galaxy's Spitzer catalogue; None if it has no table on the galaxy."""
+        """Return the sources of a galaxy's Spitzer catalogue; None if it has no usable table on the galaxy."""
         services = _in_order([TAP_VIZIER, VIZIER, XMATCH], area)
         ways = [partial(ask_catalogue, galaxy, service, area) for service in services]
-        answer = self._first(ways, is_covered=area.field is not None)
+        try:
+            answer = self._first(ways, is_covered=area.field is not None)
+        except QueryError as error:
+            # An outage passes, so it stops the run. A catalogue that isn't as expected would stop every run.
+            if named_tables():
+                raise
+            log.warning(f"{error.problem} SEIP is asked instead, which has few sources in discs.")
+            self.record.append({"survey": SPITZER.name, "table": galaxy.spitzer, "rows": 0, "failed": error.problem})
+            return None
         if not answer.parts or (area.field and not answer.client.rows):
             log.warning(
                 f"{answer.table} has no sources here in {galaxy.name}, so SEIP is asked, which has few in discs."

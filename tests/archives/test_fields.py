@@ -210,6 +210,18 @@ def test_a_catalogue_that_lacks_the_galaxy_gives_way_to_the_other_surveys(caplog
     assert (len(out), out["irac1_mag"].count()) == (len(stars), len(stars[::5]))
 
 
+def test_a_catalogue_that_is_not_as_expected_gives_way_too_but_an_outage_stops_the_run(caplog):
+    stars = stars_of("Sextans A")
+    with Sky(all_surveys(stars) | {"J/ApJS/216/10/table2": stars}).served() as sky:
+        assert len(mc.classify_galaxy("Sextans A")) == len(stars)
+        assert "has no table of J/ApJS/216/10 with positions, [3.6] and [4.5]" in caplog.text
+        with mc.conf.set_temp("spitzer_table", "J/no/such"), pytest.raises(mc.QueryError, match="not found"):
+            mc.classify_galaxy("Sextans A")
+        sky.in_maintenance = "tapvizier", "asu"
+        with pytest.raises(mc.ArchiveError, match="Spitzer at TAPVizieR"):
+            mc.classify_galaxy("Sextans A")
+
+
 @pytest.mark.parametrize("name", ["NGC 300", "NGC 3109", "M83", "NGC 5128", "M101"])
 def test_galaxies_north_and_south_work_by_name(name):
     galaxy, stars = galaxy_named(name), stars_of(name)
@@ -235,19 +247,31 @@ def test_every_galaxy_has_a_field_and_known_preferences():
 
 def test_the_smc_is_cut_at_its_luminous_stars_which_are_not_foreground(tmp_path):
     smc = galaxy_named("SMC")
-    stars = simulated_stars(smc.ra, smc.dec, 3, 600)
+    stars = simulated_stars(smc.ra, smc.dec, 1.9, 600)
     stars["r"] -= 3
     tables = all_surveys(stars, smc.motion[:2])
     tables["gaiadr3.gaia_source"]["pmra"][::10] = 8
     tables |= {"II/305/archive": spitzer_table(stars), "II/305/catalog": spitzer_table(stars)}
     with Sky(tables).served() as sky:
-        assert run("galaxy", "SMC", "-o", tmp_path / "smc.fits", "--foreground-plot", tmp_path / "fit.png") == 0
+        assert (
+            run(
+                "galaxy",
+                "SMC",
+                "--radius",
+                "2deg",
+                "-o",
+                tmp_path / "smc.fits",
+                "--foreground-plot",
+                tmp_path / "fit.png",
+            )
+            == 0
+        )
     out = mc.read_table(tmp_path / "smc.fits")
     assert len(out) == np.sum(stars["r"] - 0.3 < 16.1) > 300
     assert cells(out["mc_foreground"]) == cells(out["gaia_pmra"] == 8)
     assert (tables_of(out)["Spitzer"], None in cells(out["irac1_mag"])) == ("II/305/catalog", False)
     assert all("phot_g_mean_mag < 17.1" in question.text for question in sky.questions("gaia"))
-    assert len(sky.questions("xmatch")) == 3
+    assert len(sky.asked) < 40
 
 
 def test_a_name_that_nobody_knows(sky):

@@ -24,7 +24,7 @@ from ..prerequisites import real
 from .dachs import tap_server
 from .services import infrared_tables
 
-ROW_LIMIT = 700
+ROW_LIMIT = 2400
 # DaCHS can't serve VizieR's table names, so a proxy translates them.
 VIZIER_NAMES = {"J/ApJS/216/10/table2": "vizier.sources", "J/ApJS/216/10/table1": "vizier.fields"}
 FAR = Table({"ra": np.linspace(0, 359.99, 120), "dec": np.linspace(-25, 89.9, 120)})
