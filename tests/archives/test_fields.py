@@ -271,7 +271,7 @@ def test_the_smc_is_cut_at_its_luminous_stars_which_are_not_foreground(tmp_path)
     assert cells(out["mc_foreground"]) == cells(out["gaia_pmra"] == 8)
     assert (tables_of(out)["Spitzer"], None in cells(out["irac1_mag"])) == ("II/305/catalog", False)
     assert all("phot_g_mean_mag < 17.1" in question.text for question in sky.questions("gaia"))
-    assert len(sky.asked) < 40
+    assert all(question.cones[0, 2] > 0.7 for question in sky.questions("gaia"))
 
 
 def test_a_name_that_nobody_knows(sky):
