@@ -55,19 +55,18 @@ def test_a_companion_is_left_out_of_the_fit():
 
 def test_classify_applies_the_cuts_and_the_limits_of_m31(field):
     rows = [
-        (0, 0, 0.1, 0, 19, False), (0.39, 0, 0.1, 0, 19, True), (0.38, 0, 0.1, 0, 19, False),
-        (0, 0.43, 0.1, 0, 19, True),
-        (0, 0.41, 0.1, 0, 19, False), (0, -5, 0.1, 0, 19, False), (50, 0, 3, 0, 19, None), (50, 0, 0.1, 1, 19, None),
-        (50, 0, 0.1, 0, 20.5, None), (np.nan, np.nan, 0.1, 0, 19, None),
+        (0, 0, 1, 0, 19, False), (3.95, 0, 1, 0, 19, True), (3.8, 0, 1, 0, 19, False), (0, 4.45, 1, 0, 19, True),
+        (0, 4.3, 1, 0, 19, False), (0, -50, 1, 0, 19, False), (1, 0, 3, 0, 19, None), (50, 0, 0.1, 1, 19, None),
+        (0, 0, 1, 0, 20.5, None), (5, 0, 1, 0, 20.8, True), (np.nan, np.nan, 1, 0, 19, None),
     ]  # fmt: skip
     *columns, expected = zip(*rows, strict=True)
     table = field[: len(rows)]
     table.add_columns(columns, names=["pmra", "parallax", "pmra_error", "astrometric_excess_noise", "phot_g_mean_mag"])
-    table["parallax_error"] = 0.1
+    table["parallax_error"] = 1.0
     out = mc.classify(table)
     assert cells(out["mc_foreground"]) == list(expected)
     assert ["foreground" in flags for flags in out["mc_flags"]] == list(map(bool, expected))
-    assert "mc_foreground" not in mc.classify(table, "sdss").colnames
+    assert "mc_foreground" not in mc.classify(table, "sdss", survey="sdss").colnames
 
 
 CONES = {"gaia/draco_dr2.vot.gz": (260.063, 57.921), "gaia/sculptor_dr2.vot.gz": (15.040, -33.711)}
