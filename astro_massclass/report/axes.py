@@ -36,6 +36,12 @@ class Axis:
     label: str
     is_magnitude: bool = False
     categories: tuple[str, ...] = ()
+    is_colour: bool = False
+
+    @property
+    def is_photometry(self) -> bool:
+        """Whether it is a magnitude or a colour."""
+        return self.is_magnitude or self.is_colour
 
 
 def axis(result: Classified, expression: str) -> Axis:
@@ -47,7 +53,7 @@ def axis(result: Classified, expression: str) -> Axis:
         if first and second and not (first.categories or second.categories):
             unit = " (mag)" if first.is_magnitude and second.is_magnitude else ""
             names = (part.label.removesuffix(unit) for part in (first, second))
-            return Axis(first.values - second.values, " − ".join(names) + unit)
+            return Axis(first.values - second.values, " − ".join(names) + unit, is_colour=bool(unit))
     raise MassclassError(
         f"The table has no band or column '{expression}'. Its bands are {listed(result.column_map.bands, 40)}, and its "
         f"columns {listed(result.table.colnames)}."

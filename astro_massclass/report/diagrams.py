@@ -120,8 +120,12 @@ def draw(
         up = Axis(up.values - result.distmod, f"absolute {up.label}", is_magnitude=True)
     if x == "mc_teff":
         ax.set_xscale("log")
-    _points(ax, result, across.values, up.values)
-    _key(ax, result, np.isfinite(up.values if is_hr else across.values + up.values))
+    shown = np.isfinite(up.values if is_hr else across.values + up.values)
+    is_wild = np.zeros(len(shown), bool)
+    if kind in ("cmd", "ccd"):
+        is_wild = shown & ~result.reliable & (_is_far_out(across, shown) | _is_far_out(up, shown))
+    _points(ax, result, np.where(is_wild, np.nan, across.values), up.values)
+    _key(ax, result, shown & ~is_wild, int(is_wild.sum()))
     ax.set(xlabel=literal(across.label), ylabel=literal(up.label))
     for ticks, categories in ((ax.xaxis, across.categories), (ax.yaxis, up.categories)):
         if categories:
@@ -142,6 +146,14 @@ def draw(
     if x is None:
         _finish_sky(ax, across.values, up.values if y is None else None)
     return figure_of(ax)
+
+
+def _is_far_out(along: Axis, shown: Bools) -> Bools:
+    """Find the few wild magnitudes and colours that would squeeze all the others into a corner."""
+    if not along.is_photometry or shown.sum() < 200:
+        return np.zeros(len(shown), bool)
+    low, high = np.percentile(along.values[shown], [0.5, 99.5])
+    return np.asarray(np.abs(along.values - (low + high) / 2) > 1.25 * (high - low))
 
 
 def _points(ax: Axes, result: Classified, x: Floats, y: Floats) -> None:
@@ -168,7 +180,7 @@ def _points(ax: Axes, result: Classified, x: Floats, y: Floats) -> None:
             )  # fmt: skip
 
 
-def _key(ax: Axes, result: Classified, shown: Bools) -> None:
+def _key(ax: Axes, result: Classified, shown: Bools, far_out: int) -> None:
     """Add the legend, with the number of rows that are shown of each class."""
     grey: Look = {"color": GREY, "marker": "."}
     entries = [("not reliable", grey, shown & ~result.reliable)]
@@ -180,7 +192,8 @@ def _key(ax: Axes, result: Classified, shown: Bools) -> None:
         for name, style, rows in entries
         if rows.any()
     ]
-    legend(ax, handles=handles, title=f"{shown.sum():,} of {len(shown):,} rows", title_fontsize="small")
+    title = f"{shown.sum():,} of {len(shown):,} rows" + (f"\n{far_out:,} more far outside" if far_out else "")
+    legend(ax, handles=handles, title=title, title_fontsize="small")
 
 
 def _positions(result: Classified) -> tuple[Axis, ...]:

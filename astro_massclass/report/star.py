@@ -105,10 +105,11 @@ def _reasons(result: Classified, explanation: Explanation | None) -> list[str]:
         lines[0] += " It takes all of the row's bands to get a class at all."
     if further := explanation.further:
         (if_best, if_second), (p_best, p_second) = further.magnitudes, further.probabilities
+        unit = {"ab": "AB mag", "vega": "Vega mag"}.get(further.band.system or "", "mag")
         verb = "settle it" if min(further.probabilities) > _SETTLED else "test it best"
         lines.append(
-            f"The further band that would {verb} is {further.band.label}: near {if_best:.1f} mag it makes {best} "
-            f"{p_best:.2f}, and near {if_second:.1f} mag it makes {second} {p_second:.2f}."
+            f"The further band that would {verb} is {further.band.label}: near {if_best:.1f} {unit} it makes {best} "
+            f"{p_best:.2f}, and near {if_second:.1f} it makes {second} {p_second:.2f}."
         )
     elif result.reliable[0] and result.probabilities[best][0] > _SURE:
         lines.append("No further band is needed.")

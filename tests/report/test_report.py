@@ -83,6 +83,15 @@ def test_the_default_axes_are_those_that_most_rows_have(field):
         assert sum(len(line.get_xdata()) for line in result.massclass.plot(kind).axes[0].lines) > 0.6 * len(field)
 
 
+def test_one_wild_colour_does_not_squeeze_the_diagram(field):
+    field["gmag"][0], field["rmag"][0] = 35, 15
+    result = mc.classify(field, distance="0.8Mpc")
+    result["mc_reliable"][0] = False
+    ax = result.massclass.plot("cmd", x="g-r", y="i").axes[0]
+    assert ax.get_xlim()[1] < 6
+    assert "1 more far outside" in ax.get_legend().get_title().get_text()
+
+
 def test_a_plain_figure_is_drawn_in_a_thread_without_pyplot(result):
     before = pyplot.get_fignums()
     with ThreadPoolExecutor(2) as pool:
