@@ -11,12 +11,13 @@ from astropy.table import Table
 
 from ..hints import Bools, Floats, Ints
 from ..io.values import numbers, texts
+from ..models.schemes import CONTAMINANTS, MASSIVE_STARS
 from ..sky.geometry import Ellipse, Region, as_ellipse, offsets
 from ..sky.positions import find_positions, require_positions
 from ..sky.registry import GALAXIES, hosts
 from .classified import Classified
 from .counterparts import Positions, star_numbers
-from .priors import split
+from .priors import Evidence, split
 from .shares import Rows, ShareFit
 from .stellar import Properties
 
@@ -24,11 +25,10 @@ Classes: TypeAlias = str | Sequence[str] | None
 #: The main body of the host; None for the registry's; False for none.
 Body: TypeAlias = "Region | Literal[False] | None"
 
-MASSIVE = ("BSG", "YSG", "RSG", "BeBR", "LBV", "WR")
-#: Contaminants that are spread evenly over a field, and those that follow the host.
-UNRELATED, OF_THE_HOST = ("FG", "GAL"), ("AGB", "NEB")
+#: The contaminants that are spread evenly over a field.
+UNRELATED = ("FG", "GAL")
 #: A row with one of these flags is none of the classes that are sought, whatever its probabilities say.
-RULED_OUT = ("foreground", "not_star", "outlier", "too_faint", "too_bright")
+RULED_OUT = ("foreground", "not_star", "outlier", "too_faint", "too_bright", "infrared_only")
 #: In radii of the main body: the outskirts begin here, where an exponential disc has under 1% of its light left.
 OUTSKIRTS = 1.5
 
@@ -65,29 +65,35 @@ class Field:
     def __init__(self, result: Classified, region: Body = None) -> None:
         self.result = result
         classes = result.classes
-        self.has_massive_stars = not result.is_sdss and bool(set(classes) & set(MASSIVE))
-        contaminants = (*UNRELATED, *OF_THE_HOST) if self.has_massive_stars else ()
+        self.has_massive_stars = not result.is_sdss and bool(set(classes) & set(MASSIVE_STARS))
+        contaminants = CONTAMINANTS if self.has_massive_stars else ()
         self.sought = [name for name in classes if name not in contaminants]
         self.positions: Positions = (require_positions if region else find_positions)(result.table, result.columns)
         self.star = star_numbers(result, self.positions)
         self.ruled_out = self.flagged(RULED_OUT)
         self.has_class = np.isfinite(sum(result.probabilities.values())) & (result.given != "")
 
-        self._is_sought, is_unrelated = np.isin(classes, self.sought), np.isin(classes, UNRELATED)
         has_host = self.positions is not None and region is not False and (self.has_massive_stars or bool(region))
         self.radius = self._radius(region) if has_host else np.full(len(result.table), np.nan)
+        evidence = split(result, self.has_class)
+        if evidence.magnitude is not None:
+            self.ruled_out |= np.isnan(result.distmod)
         self.control = self.has_class & (self.radius > OUTSKIRTS) & ~self.ruled_out
         plain = np.sum(self.control & np.isin(result.given, UNRELATED))
         self.control &= plain >= max(_CONTROL[0], _CONTROL[1] * self.control.sum())
+        self._class_of_kind = np.array(evidence.classes)[:, None] == np.array(classes)
+        self._rows, self.fit = self._fitted(evidence)
 
-        evidence = split(result, self.has_class)
-        prior = evidence.prior.copy()
-        prior[np.ix_(self.control[self.has_class], self._is_sought)] *= _MEMBERS_IN_CONTROL
-        radius = self.radius[self.has_class]
+    def _fitted(self, evidence: Evidence) -> tuple[Rows, ShareFit]:
+        """Return what the fit knows of the rows that have a class, and the fit."""
+        is_sought = np.isin(evidence.classes, self.sought)
+        prior = evidence.prior + 1e-12
+        prior[np.ix_(self.control[self.has_class], is_sought)] *= _MEMBERS_IN_CONTROL
+        radius, is_fitted = self.radius[self.has_class], ~self.ruled_out[self.has_class]
         zone = np.unique(np.where(np.isnan(radius), -1, np.digitize(radius, _ZONES)), return_inverse=True)[1]
-        self._rows = Rows(evidence.likelihood, prior + 1e-12, zone, _steps(evidence.magnitude, len(zone)))
-        mimics = np.outer(~self._is_sought, self._is_sought)
-        self.fit = ShareFit(self._rows, ~self.ruled_out[self.has_class], ~is_unrelated, mimics)
+        rows = Rows(evidence.likelihood, prior, zone, _steps(evidence.magnitude, is_fitted))
+        in_host, mimics = ~np.isin(evidence.classes, UNRELATED), np.outer(~is_sought, is_sought)
+        return rows, ShareFit(rows, is_fitted, in_host, mimics)
 
     def flagged(self, flags: Sequence[str]) -> Bools:
         """Return the rows that have any of these flags."""
@@ -105,8 +111,8 @@ class Field:
 
         `parameters` is one of the fit's draws; by default, the best fit.
         """
-        found = self.fit.probabilities(self._rows[self._place[rows]], parameters)
-        found[np.ix_(self.ruled_out[rows], self._is_sought)] = 0
+        found = self.fit.probabilities(self._rows[self._place[rows]], parameters) @ self._class_of_kind
+        found[np.ix_(self.ruled_out[rows], np.isin(self.result.classes, self.sought))] = 0
         return found
 
     @cached_property
@@ -146,11 +152,11 @@ def _elliptical_radius(body: Ellipse, ra: Floats, dec: Floats) -> Floats:
     return np.asarray(np.hypot((east * sin + north * cos) / a, (east * cos - north * sin) / max(b, _THINNEST * a)))
 
 
-def _steps(magnitude: Floats | None, rows: int) -> Ints:
-    """Cut the magnitudes into steps of about one, counted from 0."""
-    if magnitude is None or not np.isfinite(magnitude).any():
-        return np.zeros(rows, np.intp)
-    low, middle, high = np.nanpercentile(magnitude, [0.5, 50, 99.5])
+def _steps(magnitude: Floats | None, is_fitted: Bools) -> Ints:
+    """Cut the magnitudes into steps of about one, counted from 0, over the range of the rows that are fitted."""
+    if magnitude is None or not is_fitted.any():
+        return np.zeros(len(is_fitted), np.intp)
+    low, middle, high = np.percentile(magnitude[is_fitted], [0.5, 50, 99.5])
     width = max(1.0, (high - low) / _MOST_STEPS)
     step = np.floor(np.clip(np.nan_to_num(magnitude, nan=middle), low, high) / width).astype(np.intp)
     return np.asarray(step - step.min())

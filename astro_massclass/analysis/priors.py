@@ -9,32 +9,40 @@ import numpy as np
 
 from ..errors import MassclassError
 from ..hints import Bools, Floats
+from ..models.any_filter import CLASS_OF_KIND
+from ..models.load import load_model
 from ..models.model import Model
-from ..models.schemes import class_named
+from ..models.schemes import CLASSES, class_named
 from ..pipeline.classify import classify
 from .classified import Classified
+from .kinds import Odds, odds_by_kind
 
 # The training shares of `massive` in release 0.1.0, whose results hold no card.
 _FIRST_MASSIVE = {"BSG": 0.267, "YSG": 0.105, "RSG": 0.528, "BeBR": 0.018, "LBV": 0.006, "WR": 0.051, "GAL": 0.025}
 _ROWS_PREDICTED_AGAIN = 500
 # Probabilities are rounded to eight decimals, so smaller ones than this have lost their ratios.
 _SMALLEST = 1e-6
+# No class is quite impossible.
+_TINY = 1e-12
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The two factors of the probabilities, with a row for each star that has a class.
+    """The two factors of the probabilities, with a row for each star and a column for each kind of source.
 
     Attributes
     ----------
+    classes
+        The class of each kind. Most models know one kind of each class.
     prior
         The model's own shares, without the user's `priors`.
     likelihood
         What the photometry adds, to within a factor for each row.
     magnitude
-        The magnitude that `prior` depends on; None if it depends on none.
+        The absolute magnitude that `prior` depends on; None if it depends on none.
     """
 
+    classes: list[str]
     prior: Floats
     likelihood: Floats
     magnitude: Floats | None = None
@@ -48,8 +56,23 @@ def split(result: Classified, rows: Bools) -> Evidence:
         trained = (stated.sum(axis=0) + 1) / (len(stated) + stated.shape[1])
     weights = _users_weights(result, rows, trained)
     own = np.divide(stated, weights, out=np.zeros_like(stated), where=weights > 0)
-    prior = np.broadcast_to(trained * (weights > 0), own.shape)
-    return Evidence(prior, own / own.sum(axis=1, keepdims=True) / trained + 1e-12)
+    own /= own.sum(axis=1, keepdims=True)
+    # A model that isn't at hand was trained from the bundled one, or is an older release of it, with much its prior.
+    is_any_filter = not result.card["bands"] if result.card else result.classes == list(CLASSES)
+    if is_any_filter and rows.any() and "mc_ebv" in result.table.colnames:
+        model = result.model or load_model("massive")
+        return _by_kind(odds_by_kind(model, result, rows), own, result.classes, weights > 0)
+    return Evidence(result.classes, np.broadcast_to(trained * (weights > 0), own.shape), own / trained + _TINY)
+
+
+def _by_kind(odds: Odds, stated: Floats, classes: list[str], is_stated: Bools) -> Evidence:
+    """Share out the stated probabilities among the kinds. A class that the user's priors excluded comes back."""
+    kinds = list(CLASS_OF_KIND.values())
+    place = np.array([classes.index(name) for name in kinds])
+    again = (odds.after + _TINY) @ np.eye(len(classes))[place]
+    probabilities = np.where(is_stated, stated * (again @ is_stated)[:, None], again) + _TINY
+    joint = (odds.after + _TINY) * (probabilities / again)[:, place]
+    return Evidence(kinds, odds.before, joint / odds.before, odds.magnitude)
 
 
 def _training_shares(result: Classified) -> Floats | None:

@@ -24,7 +24,7 @@ NEAR_CERTAIN = 0.85
 RARE, HUNTED = ("WR", "LBV", "BeBR"), 20
 
 # These flags only say that the class is uncertain, which the probability says too.
-_UNCERTAIN = ("low_probability", "rare_class")
+_UNCERTAIN = ("low_probability", "rare_class", "contaminated", "two_bands")
 # A neighbour that is fainter by more magnitudes than this adds under a tenth to the light.
 _HARMLESS = 2.5
 
@@ -89,7 +89,7 @@ def targets(
     result = Classified(table, model, columns)
     field = Field(result, region)
     names = field.chosen(classes)
-    is_open = field.has_class & ~field.flagged([flag for flag in FLAGS if flag not in _UNCERTAIN])
+    is_open = field.has_class & ~field.ruled_out & ~field.flagged([flag for flag in FLAGS if flag not in _UNCERTAIN])
     if max_mag is not None:
         is_open &= result.photometry[result.band(band).name][0] <= _limit(max_mag, result.band(band))
     if classes is None:

@@ -1,0 +1,85 @@
+"""The prior of a model that reads any bands, which differs from row to row, for each kind of source that it knows.
+
+Its kinds are finer than its classes. A field whose foreground is all M dwarfs looks quite unlike one with F and G
+stars, so each kind gets a share of its own.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from ..hints import Bools, Floats
+from ..io.values import numbers
+from ..models.any_filter import KINDS, LUMINOSITIES, N_HOST, draw_sources, network_inputs, network_odds
+from ..models.field_priors import gaia_odds, sky_odds, wolf_rayet_share
+from ..models.model import Model
+from ..models.predictor import Arrays
+from ..models.reading import Options, read_mapped
+from ..models.sed import PIVOT, REFERENCE, Projection, band_weights
+from ..sky.registry import GALAXIES
+from ..training.copies import OUTSIDE_SHARE
+from .classified import Classified
+
+_BIN = 0.1
+# In magnitudes: the error of a luminosity in J, with that of the distance.
+_SMOOTHING = 0.25
+# The network keeps a little probability for each class at any luminosity. Were the prior any lower than that, the
+# fit would take it for evidence, so this share of each class is spread evenly.
+_ANYWHERE = 0.05
+
+
+@dataclass(frozen=True)
+class Odds:
+    """The odds of each kind of source, with a row for each star: before its colours are seen, and after.
+
+    `magnitude` is the absolute magnitude in J that they were worked out for.
+    """
+
+    before: Floats
+    after: Floats
+    magnitude: Floats
+
+
+def odds_by_kind(model: Model, result: Classified, rows: Bools) -> Odds:
+    """Classify some rows again, without the user's priors. The kind for mismatched photometry is left out."""
+    arrays, table = model.arrays, result.table[rows]
+    stars = read_mapped(model, table, result.column_map, _sightline(result, rows)).stars
+    shape = Projection(arrays, stars.bands)(stars.mag, stars.err)
+    apparent = shape.magnitudes[:, 1]
+    absolute = np.clip(apparent - stars.distmod, *LUMINOSITIES)
+
+    weights = np.ones((len(KINDS) - 1, len(table)))
+    weights[N_HOST:] = arrays["prior.per_source"][:, None] * sky_odds(apparent, stars.distmod, stars.environment)[0]
+    weights[KINDS.index("WR")] = wolf_rayet_share(stars.environment)
+    after = weights * network_odds(arrays, network_inputs(arrays, shape, stars.distmod))[:-1]
+    after[N_HOST:] *= gaia_odds(stars.environment)
+
+    centres, densities = _training_densities(arrays)
+    before = weights * [np.interp(np.nan_to_num(absolute, nan=centres.mean()), centres, one) for one in densities]
+    return Odds((before / before.sum(axis=0)).T, (after / after.sum(axis=0)).T, absolute)
+
+
+def _sightline(result: Classified, rows: Bools) -> Options:
+    """Return the distance and reddening that were assumed. If all rows have those of one galaxy, it was their host."""
+    distmod, ebv = result.distmod[rows], numbers(result.table["mc_ebv"][rows], "mc_ebv")
+    for galaxy in GALAXIES:
+        if (np.abs(distmod - galaxy.distmod) < 1e-4).all() and (np.abs(ebv - galaxy.ebv) < 1e-4).all():
+            return Options(distance=galaxy.name)
+    return Options(distance="mc_distmod", ebv="mc_ebv")
+
+
+def _training_densities(arrays: Arrays) -> tuple[Floats, Floats]:
+    """Return absolute magnitudes in J, and the share of the training copies that each kind has in a magnitude there."""
+    edges = np.arange(LUMINOSITIES[0], LUMINOSITIES[1] + _BIN / 2, _BIN)
+    even = 1 / (edges[-1] - edges[0])
+    densities = np.full((len(KINDS) - 1, len(edges) - 1), OUTSIDE_SHARE * even)
+    shares = (1 - OUTSIDE_SHARE * (len(densities) - N_HOST)) * arrays["mixture.totals"] / arrays["mixture.totals"].sum()
+    rng, to_j = np.random.default_rng(0), band_weights(arrays, [REFERENCE[PIVOT]])[0][0]
+    for kind, share in enumerate(shares):
+        drawn = np.clip(draw_sources(arrays, np.full(2000, kind), rng) @ to_j, *LUMINOSITIES)
+        density = gaussian_filter1d(np.histogram(drawn, edges, density=True)[0], _SMOOTHING / _BIN)
+        densities[kind] = share * ((1 - _ANYWHERE) * density + _ANYWHERE * even)
+    return edges[:-1] + _BIN / 2, densities
