@@ -17,16 +17,15 @@ from ..sky.positions import find_positions, require_positions
 from ..sky.registry import GALAXIES, hosts
 from .classified import Classified
 from .counterparts import Positions, star_numbers
-from .priors import Evidence, split
-from .shares import Rows, ShareFit
+from .priors import split
+from .rules import UNRELATED, fit_massive_stars, fit_other_stars
+from .shares import Rows
 from .stellar import Properties
 
 Classes: TypeAlias = str | Sequence[str] | None
 #: The main body of the host; None for the registry's; False for none.
 Body: TypeAlias = "Region | Literal[False] | None"
 
-#: The contaminants that are spread evenly over a field.
-UNRELATED = ("FG", "GAL")
 #: A row with one of these flags is none of the classes that are sought, whatever its probabilities say.
 RULED_OUT = ("foreground", "not_star", "outlier", "too_faint", "too_bright", "infrared_only")
 #: In radii of the main body: the outskirts begin here, where an exponential disc has under 1% of its light left.
@@ -41,7 +40,6 @@ _THINNEST = 0.35
 _OTHER_DISTANCE = 1.0
 # The outskirts are a control if they hold this many plain contaminants, and these are this share of their rows.
 _CONTROL = (30, 0.25)
-_MEMBERS_IN_CONTROL = 1e-4
 _MOST_STEPS = 8
 
 
@@ -73,7 +71,7 @@ class Field:
         self.ruled_out = self.flagged(RULED_OUT)
         self.has_class = np.isfinite(sum(result.probabilities.values())) & (result.given != "")
 
-        has_host = self.positions is not None and region is not False and (self.has_massive_stars or bool(region))
+        has_host = self.positions is not None and region is not False and self.has_massive_stars
         self.radius = self._radius(region) if has_host else np.full(len(result.table), np.nan)
         evidence = split(result, self.has_class)
         if evidence.magnitude is not None:
@@ -81,19 +79,16 @@ class Field:
         self.control = self.has_class & (self.radius > OUTSKIRTS) & ~self.ruled_out
         plain = np.sum(self.control & np.isin(result.given, UNRELATED))
         self.control &= plain >= max(_CONTROL[0], _CONTROL[1] * self.control.sum())
-        self._class_of_kind = np.array(evidence.classes)[:, None] == np.array(classes)
-        self._rows, self.fit = self._fitted(evidence)
 
-    def _fitted(self, evidence: Evidence) -> tuple[Rows, ShareFit]:
-        """Return what the fit knows of the rows that have a class, and the fit."""
-        is_sought = np.isin(evidence.classes, self.sought)
-        prior = evidence.prior + 1e-12
-        prior[np.ix_(self.control[self.has_class], is_sought)] *= _MEMBERS_IN_CONTROL
-        radius, is_fitted = self.radius[self.has_class], ~self.ruled_out[self.has_class]
+        self._class_of_kind = np.array(evidence.classes)[:, None] == np.array(classes)
+        radius, fitted = self.radius[self.has_class], ~self.ruled_out[self.has_class]
         zone = np.unique(np.where(np.isnan(radius), -1, np.digitize(radius, _ZONES)), return_inverse=True)[1]
-        rows = Rows(evidence.likelihood, prior, zone, _steps(evidence.magnitude, is_fitted))
-        in_host, mimics = ~np.isin(evidence.classes, UNRELATED), np.outer(~is_sought, is_sought)
-        return rows, ShareFit(rows, is_fitted, in_host, mimics)
+        rows = Rows(evidence.likelihood, evidence.prior + 1e-12, zone, _steps(evidence.magnitude, fitted))
+        if self.has_massive_stars:
+            is_sought = np.isin(evidence.classes, self.sought)
+            self._rows, self.fit = fit_massive_stars(rows, fitted, self.control[self.has_class], evidence.kinds, is_sought)
+        else:
+            self._rows, self.fit = fit_other_stars(rows, fitted)
 
     def flagged(self, flags: Sequence[str]) -> Bools:
         """Return the rows that have any of these flags."""

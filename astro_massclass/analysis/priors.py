@@ -32,8 +32,8 @@ class Evidence:
 
     Attributes
     ----------
-    classes
-        The class of each kind. Most models know one kind of each class.
+    kinds, classes
+        The name and the class of each kind. Most models know one kind of each class.
     prior
         The model's own shares, without the user's `priors`.
     likelihood
@@ -42,6 +42,7 @@ class Evidence:
         The absolute magnitude that `prior` depends on; None if it depends on none.
     """
 
+    kinds: list[str]
     classes: list[str]
     prior: Floats
     likelihood: Floats
@@ -62,7 +63,7 @@ def split(result: Classified, rows: Bools) -> Evidence:
     if is_any_filter and rows.any() and "mc_ebv" in result.table.colnames:
         model = result.model or load_model("massive")
         return _by_kind(odds_by_kind(model, result, rows), own, result.classes, weights > 0)
-    return Evidence(result.classes, np.broadcast_to(trained * (weights > 0), own.shape), own / trained + _TINY)
+    return Evidence(result.classes, result.classes, np.broadcast_to(trained * (weights > 0), own.shape), own / trained + _TINY)
 
 
 def _by_kind(odds: Odds, stated: Floats, classes: list[str], is_stated: Bools) -> Evidence:
@@ -72,7 +73,7 @@ def _by_kind(odds: Odds, stated: Floats, classes: list[str], is_stated: Bools) -
     again = (odds.after + _TINY) @ np.eye(len(classes))[place]
     probabilities = np.where(is_stated, stated * (again @ is_stated)[:, None], again) + _TINY
     joint = (odds.after + _TINY) * (probabilities / again)[:, place]
-    return Evidence(kinds, odds.before, joint / odds.before, odds.magnitude)
+    return Evidence(list(CLASS_OF_KIND), kinds, odds.before, joint / odds.before, odds.magnitude)
 
 
 def _training_shares(result: Classified) -> Floats | None:

@@ -18,12 +18,12 @@ from scipy import optimize, sparse
 from ..hints import Bools, Floats, Ints
 
 # How far the natural logarithm of a share may stray from the classifier's prior: for each class on its own, and for
-# all the host's classes together. These are broad by choice, so that a few dozen clear rows overrule them.
+# those that go together. These are broad by choice, so that a few dozen clear rows overrule them.
 _OVERALL = (1.5, 1.5)
 _BY_ZONE = (0.5, 1.0)
 _PER_MAGNITUDE = (0.5, 0.5)
-# The share of a contaminant that mimics one massive class: its median, and the scatter of its logarithm.
-_MIMICS = (3e-4, 1.5)
+# The same for the share of a contaminant that mimics one massive class.
+_MIMIC_SCATTER = 1.5
 # Errors of calibration don't average out, so the rows of a cell never weigh more than this many independent ones.
 _MOST_INDEPENDENT = 1000
 # Larger tables are thinned to about this many rows for the fit.
@@ -58,6 +58,29 @@ class Rows:
         return len(self.zone)
 
 
+@dataclass(frozen=True)
+class Rules:
+    """What the fit may do with each class.
+
+    Attributes
+    ----------
+    fall, rise
+        The most by which the natural logarithm of its share may fall below the prior, and rise above it.
+    together
+        The classes whose shares tend to rise and fall together.
+    mimics
+        A matrix: for each source of the row's class that looks as it should, how many look like the column's class.
+    mimic_freedom
+        The most by which the natural logarithm of those numbers may differ from that.
+    """
+
+    fall: Floats
+    rise: Floats
+    together: Bools
+    mimics: Floats
+    mimic_freedom: float
+
+
 class ShareFit:
     """The posterior of a field's shares. Its parameters are scaled so that each has a unit normal prior.
 
@@ -67,19 +90,17 @@ class ShareFit:
         All rows that may be asked about.
     fitted
         Those that the shares are fitted to.
-    in_host
-        For each class, whether it belongs to the host galaxy.
-    mimics
-        A matrix: whether the class of the row may mimic the class of the column.
+    rules
+        What each class may do.
     """
 
-    def __init__(self, rows: Rows, fitted: Bools, in_host: Bools, mimics: Bools) -> None:
-        self._mimics = mimics
+    def __init__(self, rows: Rows, fitted: Bools, rules: Rules) -> None:
+        self._rules, self._mimics = rules, rules.mimics > 0
         self._steps = int(rows.step.max(initial=0)) + 1
         zones = int(rows.zone.max(initial=0)) + 1
-        self._shape = zones * self._steps, len(in_host)
-        self._design = _design(zones, self._steps, in_host)
-        self._size = self._design.shape[1] + int(mimics.sum())
+        self._shape = zones * self._steps, len(rules.together)
+        self._design = _design(zones, self._steps, rules.together)
+        self._size = self._design.shape[1] + int(self._mimics.sum())
 
         rows = rows[fitted]
         kept, self._weight = _thinned(rows, self._cell(rows))
@@ -91,34 +112,39 @@ class ShareFit:
     def _cell(self, rows: Rows) -> Ints:
         return rows.zone * self._steps + rows.step
 
-    def _unpacked(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """Return the factors on the prior of each cell, and the share of each class that looks like each other."""
-        of_shares, of_mimics = np.split(parameters, [self._design.shape[1]])
-        logs = np.clip(self._design @ of_shares, -100, 100).reshape(self._shape)
+    def _factors(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Return the factor on the prior of each cell and class, and the slope of its logarithm's bound."""
+        logs = (self._design @ parameters[: self._design.shape[1]]).reshape(self._shape)
+        return _bounded(logs, np.where(logs < 0, self._rules.fall, self._rules.rise))
+
+    def looks(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Return the share of each class that looks like each class, and the slopes as for the factors."""
+        factors, slopes = _bounded(_MIMIC_SCATTER * parameters[self._design.shape[1] :], self._rules.mimic_freedom)
         looks = np.eye(self._shape[1])
-        looks[self._mimics] = _MIMICS[0] * np.exp(np.minimum(_MIMICS[1] * of_mimics, 100))
-        return np.exp(logs), looks / looks.sum(axis=1, keepdims=True)
+        looks[self._mimics] = self._rules.mimics[self._mimics] * factors
+        return looks / looks.sum(axis=1, keepdims=True), _MIMIC_SCATTER * slopes
 
     def probabilities(self, rows: Rows, parameters: Floats | None = None) -> Floats:
         """Return each row's probabilities in this field: at the best fit, or at one of the `draws`."""
-        factors, looks = self._unpacked(self.best if parameters is None else parameters)
+        parameters = self.best if parameters is None else parameters
+        factors, looks = self._factors(parameters)[0], self.looks(parameters)[0]
         joint = rows.prior * factors[self._cell(rows)] * (rows.evidence @ looks.T)
         return np.asarray(joint / joint.sum(axis=1, keepdims=True))
 
     def cost(self, parameters: Floats) -> tuple[float, Floats]:
         """Return minus the logarithm of the posterior, and its gradient."""
-        factors, looks = self._unpacked(parameters)
+        (factors, slopes), (looks, mimic_slopes) = self._factors(parameters), self.looks(parameters)
         ones = np.ones(self._shape[1])
         shares = self._rows.prior * factors[self._cells]
         shares /= (shares @ ones)[:, None]
         joint = shares * (self._rows.evidence @ looks.T)
         likelihood = joint @ ones
 
-        by_share = self._sum_by_cell @ (joint / likelihood[:, None] - shares)
+        by_share = slopes * (self._sum_by_cell @ (joint / likelihood[:, None] - shares))
         # The number of rows of each class that look like each class, less the number that `looks` predicts.
         found = looks * ((shares.T * (self._weight / likelihood)) @ self._rows.evidence)
         by_mimic = found - looks * found.sum(axis=1, keepdims=True)
-        gradient = np.concatenate([by_share.ravel() @ self._design, _MIMICS[1] * by_mimic[self._mimics]])
+        gradient = np.concatenate([by_share.ravel() @ self._design, mimic_slopes * by_mimic[self._mimics]])
         return float(parameters @ parameters / 2 - self._weight @ np.log(likelihood)), parameters - gradient
 
     @cached_property
@@ -153,7 +179,13 @@ class ShareFit:
                 stride *= 0.85
 
 
-def _design(zones: int, steps: int, in_host: Bools) -> Floats:
+def _bounded(logs: Floats, bound: Floats | float) -> tuple[Floats, Floats]:
+    """Return the exponentials of logarithms that level off at a bound, and the slopes of those."""
+    used = np.tanh(logs / bound)
+    return np.exp(bound * used), 1 - used**2
+
+
+def _design(zones: int, steps: int, group: Bools) -> Floats:
     """Return the matrix that turns parameters into the logarithm of the factor of each cell and class."""
     # From one magnitude to the next the shares take a random walk, which is zero on average.
     walk = np.tri(steps, steps - 1, -1)
@@ -164,7 +196,7 @@ def _design(zones: int, steps: int, in_host: Bools) -> Floats:
     ]
     return np.hstack(
         [
-            np.kron(cells, np.column_stack([alone * np.eye(len(in_host)), together * in_host]))
+            np.kron(cells, np.column_stack([alone * np.eye(len(group)), together * group]))
             for cells, (alone, together) in by_cell
         ]
     )

@@ -9,6 +9,7 @@ from astropy.table import Column, Table
 from ..analysis.classified import Classified
 from ..analysis.counterparts import neighbours
 from ..analysis.field import Body, Classes, Field
+from ..analysis.rules import RARE
 from ..analysis.stellar import Properties
 from ..errors import MassclassError
 from ..hints import Bools, Columns, Floats, Ints
@@ -20,8 +21,8 @@ from ..surveys.records import Band
 
 #: Above this probability the classifier's own errors outweigh the differences, so luminosity decides the rank.
 NEAR_CERTAIN = 0.85
-#: Few rows are ever reliable in these classes, so they are hunted: at least `HUNTED` candidates are listed.
-RARE, HUNTED = ("WR", "LBV", "BeBR"), 20
+#: Few rows are ever reliable in a rare class, so it is hunted: at least this many candidates are listed.
+HUNTED = 20
 
 # These flags only say that the class is uncertain, which the probability says too.
 _UNCERTAIN = ("low_probability", "rare_class", "contaminated", "two_bands")
