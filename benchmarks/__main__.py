@@ -9,7 +9,7 @@ from pathlib import Path
 
 from astropy import log
 
-from . import accuracy, archives, files, foreground, properties, sdss, speed
+from . import accuracy, archives, census, files, foreground, properties, sdss, speed
 
 SPEED = {
     "classify": speed.classify,
@@ -28,6 +28,7 @@ ACCURACY = {
     "sdss-kinds": sdss.kinds,
     "sdss-paper": sdss.paper,
     "foreground": foreground.run,
+    "census": census.run,
     "properties": properties.run,
 }
 

@@ -31,7 +31,7 @@ PASSED_OFF = {"wise.W1": "irac.1", "wise.W2": "irac.2"} | {f"sdss.{name}": f"ps1
 
 @dataclass(frozen=True)
 class Setting:
-    """One kind of mixture. With `is_dimmed`, each contaminant is as bright as some member, which is the hardest case."""
+    """One kind of mixture. With `is_dimmed`, each contaminant is made as bright as some member."""
 
     host: str
     tables: tuple[str, ...]
@@ -54,7 +54,9 @@ def pool(fold: Fold, setting: Setting) -> Table:
     parts = []
     for path in setting.tables:
         table = fold.tables[path]
-        shift = [galaxy_named(setting.host).distmod - galaxy_named(name or setting.host).distmod for name in table["host"]]
+        shift = [
+            galaxy_named(setting.host).distmod - galaxy_named(name or setting.host).distmod for name in table["host"]
+        ]
         is_member = path.startswith("massive/") & np.isin(table["truth"], MASSIVE_STARS)
         part = Table({"truth": table["truth"], "kind": table["kind"], "radius": np.full(len(table), np.nan)})
         if is_member.any():

@@ -86,7 +86,9 @@ class Field:
         rows = Rows(evidence.likelihood, evidence.prior + 1e-12, zone, _steps(evidence.magnitude, fitted))
         if self.has_massive_stars:
             is_sought = np.isin(evidence.classes, self.sought)
-            self._rows, self.fit = fit_massive_stars(rows, fitted, self.control[self.has_class], evidence.kinds, is_sought)
+            self._rows, self.fit = fit_massive_stars(
+                rows, fitted, self.control[self.has_class], evidence.kinds, is_sought
+            )
         else:
             self._rows, self.fit = fit_other_stars(rows, fitted)
 

@@ -63,7 +63,9 @@ def split(result: Classified, rows: Bools) -> Evidence:
     if is_any_filter and rows.any() and "mc_ebv" in result.table.colnames:
         model = result.model or load_model("massive")
         return _by_kind(odds_by_kind(model, result, rows), own, result.classes, weights > 0)
-    return Evidence(result.classes, result.classes, np.broadcast_to(trained * (weights > 0), own.shape), own / trained + _TINY)
+    return Evidence(
+        result.classes, result.classes, np.broadcast_to(trained * (weights > 0), own.shape), own / trained + _TINY
+    )
 
 
 def _by_kind(odds: Odds, stated: Floats, classes: list[str], is_stated: Bools) -> Evidence:

@@ -19,18 +19,19 @@ from .shares import Rows, Rules, ShareFit
 RARE = ("WR", "LBV", "BeBR")
 #: The contaminants that are spread evenly over a field, as classes and as kinds.
 UNRELATED = ("FG", "GAL", "warm dwarf", "cool dwarf", "quasar", "galaxy")
-_BROAD = ("GAL", "galaxy", "AGB", "NEB")
 
 # How far the natural logarithm of a share may fall and rise.
 _FREE = 30.0
 _SUPERGIANT, _RARE, _CONTAMINANT, _OTHER = (0.6, 0.6), (3.0, 0.1), (1.0, _FREE), (3.0, 3.0)
 # To this power, only the probabilities of nearly certain rows count.
 _POWER = 4
-# A broad contaminant may reach this many times its prior, and this many more sources for each nearly certain one.
-_ALWAYS, _FOR_EACH_CERTAIN = 2.0, 4.0
+# A contaminant that would take up blends, or in the optical red supergiants, may reach this many times its prior at
+# each magnitude, and have so many more sources for each nearly certain one.
+_ALWAYS = 2.0
+_FOR_EACH_CERTAIN = {"GAL": 4.0, "galaxy": 4.0, "AGB": 4.0, "NEB": 4.0, "cool dwarf": 9.0}
 # The share of a rare class's probability that nearly certain rows hold, where the class is as common as in training;
-# and the least and the most by which its prior is multiplied, in proportion to that share.
-_USUAL_CERTAINTY, _CREDIT = 0.08, (0.05, 4.0)
+# how many such members are assumed beforehand; and the least and the most by which its prior is multiplied.
+_USUAL_CERTAINTY, _ASSUMED, _CREDIT = 0.07, 3.0, (0.05, 3.0)
 # The share of a contaminant that mimics each massive class, and how far its logarithm may move: without a control,
 # and once a control has measured it.
 _MIMICS, _UNMEASURED, _MEASURED = 3e-4, 2.0, 0.3
@@ -50,7 +51,7 @@ def fit_massive_stars(
 ) -> tuple[Rows, ShareFit]:
     """Fit the shares of massive stars and their contaminants. Also return the rows, with the prior that is fitted."""
     rows = replace(rows, prior=rows.prior * np.where(np.outer(control, is_sought), _MEMBERS_IN_CONTROL, 1))
-    is_rare, is_broad = np.isin(kinds, RARE), np.isin(kinds, _BROAD)
+    is_rare = np.isin(kinds, RARE)
     fall, rise = np.select([is_rare[:, None], is_sought[:, None]], [_RARE, _SUPERGIANT], _CONTAMINANT).T
     rules = Rules(fall, rise, np.isin(kinds, UNRELATED), _MIMICS * np.outer(~is_sought, is_sought), _UNMEASURED)
 
@@ -58,20 +59,30 @@ def fit_massive_stars(
         outskirts = ShareFit(rows, control, replace(rules, mimic_freedom=_FREE))
         looks = outskirts.looks(outskirts.best)[0]
         rules = replace(rules, mimics=looks / np.diag(looks)[:, None] * (rules.mimics > 0), mimic_freedom=_MEASURED)
-    rules = replace(rules, rise=np.where(is_broad, _room_to_rise(rows[fitted & ~control], is_sought), rise))
+    for_each = np.array([_FOR_EACH_CERTAIN.get(kind, np.nan) for kind in kinds])
+    steps = range(rows.step.max(initial=0) + 1)
+    certain = np.array([_certain_share(rows[fitted & ~control & (rows.step == step)], is_sought) for step in steps])
+    rules = replace(rules, rise=np.where(np.isnan(for_each), rise, np.log(_ALWAYS + for_each * certain)))
 
     # A first fit holds the rare classes at their prior, to see how certain their best candidates are.
     first = ShareFit(rows, fitted, replace(rules, fall=np.where(is_rare, rise, fall)))
-    found = first.probabilities(rows[fitted])
-    certainty = (found**_POWER).sum(axis=0) / (found.sum(axis=0) + 1e-9)
-    rows = replace(rows, prior=rows.prior * np.where(is_rare, np.clip(certainty / _USUAL_CERTAINTY, *_CREDIT), 1))
+    rows = replace(rows, prior=rows.prior * np.where(is_rare, _credit(first.probabilities(rows[fitted])), 1))
     return rows, ShareFit(rows, fitted, rules)
 
 
-def _room_to_rise(rows: Rows, is_sought: Bools) -> Floats:
-    """Return the logarithm of the factor by which the nearly certain rows allow each share to exceed its prior."""
+def _credit(found: Floats) -> Floats:
+    """Return the factor on a rare class's prior, from the share of its probability that nearly certain rows hold.
+
+    Real members bring some such rows with them. Many lukewarm candidates without any are blends.
+    """
+    certainty = ((found**_POWER).sum(axis=0) / _USUAL_CERTAINTY + _ASSUMED) / (found.sum(axis=0) + _ASSUMED)
+    return np.asarray(np.clip(certainty * np.minimum(certainty, 1), *_CREDIT))
+
+
+def _certain_share(rows: Rows, is_sought: Bools) -> Floats:
+    """Return the number of nearly certain rows of each kind, over the number that the prior expects."""
     found = rows.prior * rows.evidence
     found /= found.sum(axis=1, keepdims=True)
     certain = (found**_POWER).sum(axis=0) / (found[:, is_sought].sum() + 1)
     assumed = (rows.prior.sum(axis=0) + 1e-9) / (rows.prior[:, is_sought].sum() + 1e-9)
-    return np.asarray(np.log(_ALWAYS + _FOR_EACH_CERTAIN * certain / assumed))
+    return np.asarray(certain / assumed)

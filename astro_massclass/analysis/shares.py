@@ -65,7 +65,8 @@ class Rules:
     Attributes
     ----------
     fall, rise
-        The most by which the natural logarithm of its share may fall below the prior, and rise above it.
+        The most by which the natural logarithm of its share may fall below the prior, and rise above it. `rise` may
+        have a row for each step of magnitude.
     together
         The classes whose shares tend to rise and fall together.
     mimics
@@ -100,6 +101,7 @@ class ShareFit:
         zones = int(rows.zone.max(initial=0)) + 1
         self._shape = zones * self._steps, len(rules.together)
         self._design = _design(zones, self._steps, rules.together)
+        self._rise = np.tile(np.broadcast_to(rules.rise, (self._steps, len(rules.together))), (zones, 1))
         self._size = self._design.shape[1] + int(self._mimics.sum())
 
         rows = rows[fitted]
@@ -115,7 +117,7 @@ class ShareFit:
     def _factors(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Return the factor on the prior of each cell and class, and the slope of its logarithm's bound."""
         logs = (self._design @ parameters[: self._design.shape[1]]).reshape(self._shape)
-        return _bounded(logs, np.where(logs < 0, self._rules.fall, self._rules.rise))
+        return _bounded(logs, np.where(logs < 0, self._rules.fall, self._rise))
 
     def looks(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Return the share of each class that looks like each class, and the slopes as for the factors."""

@@ -9,7 +9,7 @@ from scipy.optimize import approx_fprime
 
 import astro_massclass as mc
 from astro_massclass.analysis.completeness import complete_luminosities
-from astro_massclass.analysis.shares import Rows, ShareFit
+from astro_massclass.analysis.shares import Rows, Rules, ShareFit
 from astro_massclass.sky.geometry import moved
 
 from ..helpers import run
@@ -24,19 +24,20 @@ def by_class(counts):
     return {row["class"]: row for row in counts}
 
 
-def gaussian_classes(counts, rng, mimics=False):
+def gaussian_classes(counts, rng, mimics=0.0):
     """Three overlapping classes whose evidence is exact, with a prior that is far from `counts`."""
     x = rng.normal(np.repeat([0.0, 2.5, 5.0], counts))
     evidence = np.exp(-0.5 * (x[:, None] - [0.0, 2.5, 5.0]) ** 2)
     rows = Rows(evidence, np.tile([0.1, 0.6, 0.3], (len(x), 1)), *rng.integers(2, size=(2, len(x))))
     in_host = np.array([False, True, True])
-    return rows, ShareFit(rows, np.ones(len(x), bool), in_host, mimics * np.outer(~in_host, in_host))
+    rules = Rules(np.full(3, 3.0), np.full(3, 5.0), ~in_host, mimics * np.outer(~in_host, in_host), 2.0)
+    return rows, ShareFit(rows, np.ones(len(x), bool), rules)
 
 
 @given(st.integers(0, 1000))
 def test_the_gradient_is_that_of_the_cost(seed):
     rng = np.random.default_rng(seed)
-    _, fit = gaussian_classes([30, 5, 10], rng, mimics=True)
+    _, fit = gaussian_classes([30, 5, 10], rng, mimics=0.05)
     point = rng.normal(size=len(fit.best))
     np.testing.assert_allclose(fit.cost(point)[1], approx_fprime(point, lambda x: fit.cost(x)[0]), atol=1e-3)
 
