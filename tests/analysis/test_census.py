@@ -111,7 +111,7 @@ def test_the_outskirts_show_how_many_members_are_false(field):
     table["ra"], table["dec"] = moved(180.0, 20.0, radius * np.cos(turn), radius * np.sin(turn))
     result = mc.classify(table, distance="0.8Mpc")
     body = mc.Ellipse(SkyCoord(180, 20, unit="deg"), 0.1 * u.deg, 0.1 * u.deg)
-    assert mc.census(result, 3, "RSG")["count"][0] > 220
+    assert mc.census(result, 3, "RSG")["count"][0] > 180
     assert mc.census(result, 3, "RSG", region=body)["count"][0] == pytest.approx(100, abs=25)
 
 

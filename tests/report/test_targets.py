@@ -185,8 +185,10 @@ def test_sdss_stars_go_by_probability(sdss_stars):
 def test_the_brightest_red_supergiants_of_sextans_a_come_first(sextans):
     reliable = mc.classify(sextans).massclass.targets("RSG")
     assert reliable["target_rank"][np.argsort(reliable["3.6Mag"])[:3]].max() <= 10
-    gaia = list(filter(None, cells(reliable["Gaia_DR3_id"])))
+    # The file's Gaia ids went through floats, so distinct stars may have one. Their magnitudes tell them apart.
+    gaia = [pair for pair in zip(cells(reliable["Gaia_DR3_id"]), cells(reliable["gMagGaia"]), strict=True) if pair[0]]
     assert len(set(gaia)) == len(gaia)
+    assert any("same counterpart" in note for note in reliable["target_note"])
 
 
 def test_the_best_of_ngc_2403_lie_in_the_galaxy():
