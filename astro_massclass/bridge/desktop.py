@@ -3,26 +3,39 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
+import numpy as np
 from astropy import units as u
 from astropy.table import Column, Table
+from matplotlib.colors import to_hex, to_rgb
 
 from ..hints import Columns
-from ..io.values import measured, plain, texts, ucd_of, unit_of
+from ..io.values import booleans, measured, plain, texts, ucd_of, unit_of
 from ..models.results import probability_columns
 from ..photometry.columns import position_columns
 from ..report.style import look
 from ..sky.positions import find_positions
 
-_ALADIN_SHAPES = {"o": "oval", "s": "square", "^": "triangle", "D": "rhomb", "*": "cross", "X": "cross", "v": "plus"}
+# Aladin's own triangle is too small to show a colour.
+_ALADIN_SHAPES = {
+    "o": "oval",
+    "s": "square",
+    "^": "rhomb",
+    "D": "square",
+    "*": "cross",
+    "X": "cross",
+    "v": "plus",
+    "P": "plus",
+}
 
 
 def add_subsets(result: Table) -> None:
-    """Add a boolean column for each class, which TOPCAT shows as a subset."""
-    given = texts(result["mc_class"])
+    """Add a boolean column for the reliable rows of each class, which TOPCAT shows as a subset."""
+    given, reliable = texts(result["mc_class"]), booleans(result["mc_reliable"]).filled(False)
     for name, column in probability_columns(result).items():
-        about = {"description": f"mc_class is {name}, reliable or not", "meta": {"ucd": "meta.code.member"}}
-        result[column.replace("mc_p_", "mc_is_", 1)] = Column(given == name, **about)
+        about = {"description": f"mc_class is {name}, and is reliable", "meta": {"ucd": "meta.code.member"}}
+        result[column.replace("mc_p_", "mc_is_", 1)] = Column(reliable & (given == name), **about)
 
 
 def mark_positions(table: Table, columns: Columns = None) -> None:
@@ -45,12 +58,31 @@ def mark_positions(table: Table, columns: Columns = None) -> None:
             table[names[k]].info.meta = {**(table[names[k]].info.meta or {}), "ucd": ucd}
 
 
-def aladin_filter(classes: list[str]) -> str:
-    """Return the script that colours reliable rows by class and the rest grey, and draws other planes as before."""
-    rules = []
-    for name in classes:
-        if re.fullmatch(r"[A-Za-z0-9_]+", name):  # any other name could be read as script
-            style = look(name, classes)
-            shape = _ALADIN_SHAPES.get(style["marker"], "square")
-            rules.append(f'${{mc_class}}="{name}" && ${{mc_reliable}}="T" {{draw {style["color"]} {shape}}}')
-    return "\n".join(["filter massclass {", *rules, '${mc_reliable}="F" {draw gray dot}', "{draw}", "}"])
+def _on_dark_sky(colour: str) -> str:
+    """Lighten a colour that is meant for white paper, if it would be lost on Aladin's dark grey."""
+    rgb = np.array(to_rgb(colour))
+    return to_hex((1 + rgb) / 2) if rgb.max() < 0.55 else colour
+
+
+def aladin_filter(*schemes: Sequence[str]) -> str:
+    """Return the script that colours reliable rows by class and the rest grey, and draws other planes as before.
+
+    Each of `schemes` holds the classes of one model. The filter takes the place of the last one, or they would pile up.
+    """
+    rules = {}
+    for classes in schemes:
+        for name in classes:
+            if re.fullmatch(r"[A-Za-z0-9_]+", name):  # any other name could be read as script
+                style = look(name, classes)
+                shape = _ALADIN_SHAPES.get(style["marker"], "square")
+                colour = _on_dark_sky(style["color"])
+                rules[name] = f'${{mc_class}}="{name}" && ${{mc_reliable}}="T" {{draw {colour} {shape}}}'
+    others = '${mc_reliable}="F" {draw gray dot}', "{draw}"
+    return "\n".join(["rm massclass", "filter massclass {", *rules.values(), *others, "}"])
+
+
+def aladin_hide(name: str, with_namesakes: bool = False) -> str:
+    """Return the script that hides a plane, and perhaps its namesakes, which Aladin calls ``name~1`` and so on."""
+    mask = re.sub(r"[^A-Za-z0-9_.]", "?", name)  # a wildcard stands for each letter that could be read as script
+    # A mask of wildcards alone would match other planes, and a number would be taken for a place in the stack.
+    return f'hide "{mask}{"*" * with_namesakes}"' if re.search("[A-Za-z]", mask) else ""

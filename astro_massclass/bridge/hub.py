@@ -10,7 +10,7 @@ import unicodedata
 import xmlrpc.client
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from typing import Any
+from typing import TypeVar
 
 from pyvo import samp
 
@@ -25,7 +25,10 @@ HUB_ERRORS = (
     samp.SAMPClientError,
 )
 
-Handler = Callable[[str, str | None, dict[str, Any]], None]
+#: The parameters of a message: text, and lists and maps of text.
+Parameters = Mapping[str, object]
+Handler = Callable[[str, str | None, Parameters], None]
+_Value = TypeVar("_Value")
 
 #: The key that only a bridge's metadata has.
 BRIDGE_KEY = "massclass.bridge"
@@ -55,16 +58,16 @@ def samp_text(text: str) -> str:
     return "".join(map(spelt, unicodedata.normalize("NFKD", text)))
 
 
-def in_background(work: Callable[..., Any], *arguments: Any) -> threading.Thread:
+def in_background(work: Callable[..., object], *arguments: object) -> threading.Thread:
     """Run something in a thread that won't keep the program from ending."""
     thread = threading.Thread(target=work, args=arguments, daemon=True)
     thread.start()
     return thread
 
 
-def _within(seconds: float, work: Callable[..., Any], *arguments: Any) -> None:
+def _within(seconds: float, work: Callable[..., _Value], *arguments: object) -> _Value:
     """Call the hub, or raise TimeoutError: pyvo's calls have no time-out."""
-    done: Future[Any] = Future()
+    done: Future[_Value] = Future()
 
     def call() -> None:
         try:
@@ -73,10 +76,10 @@ def _within(seconds: float, work: Callable[..., Any], *arguments: Any) -> None:
             done.set_exception(error)
 
     in_background(call)
-    done.result(seconds)
+    return done.result(seconds)
 
 
-def persistently(send: Callable[..., Any], *arguments: Any) -> Any:
+def persistently(send: Callable[..., _Value], *arguments: object) -> _Value:
     """Hand a message to the hub. pyvo's, when busy, trips over its own list of threads before it has sent anything."""
     for _ in range(4):
         try:
@@ -96,6 +99,8 @@ class Connection:
 
     def __init__(self, metadata: dict[str, str], handlers: Callable[[Connection], Mapping[str, Handler]]) -> None:
         self._hub = samp.SAMPHubProxy()
+        self._registered: list[str] = []
+        self._names: dict[str, str] = {}
         _within(SILENT_SECONDS, self._hub.connect)
         with samp.conf.set_temp("use_internet", False):  # or pyvo fetches a web page to choose its host name
             self._client = samp.SAMPClient(self._hub, metadata=dict(metadata), addr="127.0.0.1")
@@ -111,7 +116,9 @@ class Connection:
 
     @staticmethod
     def _receiver(handler: Handler) -> Callable[..., None]:
-        def receive(key: str, sender: str, message_id: str | None, mtype: str, parameters: Any, extra: Any) -> None:
+        def receive(
+            key: str, sender: str, message_id: str | None, mtype: str, parameters: Parameters, extra: object
+        ) -> None:
             in_background(handler, sender, message_id, parameters)
 
         return receive
@@ -123,12 +130,21 @@ class Connection:
     def is_alive(self) -> bool:
         """Say whether the hub still knows us."""
         try:
-            _within(SILENT_SECONDS, self._hub.get_registered_clients, self._key)
+            self._registered = _within(SILENT_SECONDS, self._hub.get_registered_clients, self._key)
         except HUB_ERRORS:
             return False
         return True
 
-    def about(self, client: str) -> dict[str, Any]:
+    def programs(self) -> list[str]:
+        """Return the names of the other clients, as of the last `is_alive`."""
+        registered = self._registered
+        for client in registered:
+            if self._names.get(client, client) == client:  # a client gives its name a moment after it has joined
+                self._names[client] = str(self.about(client)["samp.name"])
+        # A hub lists itself too, as "Hub" or "PyVO SAMP Hub", and pyvo doesn't tell its id.
+        return [self._names[client] for client in registered if not self._names[client].endswith("Hub")]
+
+    def about(self, client: str) -> dict[str, str]:
         """Return a client's metadata, in which there is always a ``samp.name``."""
         try:
             return {"samp.name": client} | dict(self._hub.get_metadata(self._key, client))
@@ -144,11 +160,11 @@ class Connection:
         ]
 
     def call(
-        self, client: str, tag: str, mtype: str, parameters: dict[str, str], on_reply: Callable[[str | None], None]
+        self, client: str, tag: str, mtype: str, parameters: Parameters, on_reply: Callable[[str | None], None]
     ) -> None:
         """Send a message. `on_reply` gets the client's error text, or None, if it ever replies."""
 
-        def replied(key: str, responder: str, tag: str, response: dict[str, Any]) -> None:
+        def replied(key: str, responder: str, tag: str, response: dict) -> None:
             self.forget(tag)
             is_error = response.get("samp.status") == samp.SAMP_STATUS_ERROR
             on_reply(str(response.get("samp.error", {}).get("samp.errortxt", "no reason given")) if is_error else None)
@@ -165,14 +181,14 @@ class Connection:
         with contextlib.suppress(KeyError):
             self._client.unbind_receive_response(tag)
 
-    def notify(self, client: str, mtype: str, parameters: dict[str, str]) -> None:
+    def notify(self, client: str, mtype: str, parameters: Parameters) -> None:
         """Send a message that needs no reply."""
         with contextlib.suppress(*HUB_ERRORS):
             persistently(self._hub.notify, self._key, client, {"samp.mtype": mtype, "samp.params": parameters})
 
     def reply(self, message_id: str | None, error: str | None = None) -> None:
         """Answer a message, if its sender waits for that and is still there."""
-        response: dict[str, Any] = {"samp.status": samp.SAMP_STATUS_OK, "samp.result": {}}
+        response: dict[str, object] = {"samp.status": samp.SAMP_STATUS_OK, "samp.result": {}}
         if error is not None:
             response = {"samp.status": samp.SAMP_STATUS_ERROR, "samp.error": {"samp.errortxt": samp_text(error)}}
         if message_id is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import secrets
 import tempfile
 import threading
@@ -18,8 +19,8 @@ from .hub import Connection, in_background, samp_text
 
 #: Seconds that a file waits for a client that never replies, as Aladin with an empty stack doesn't.
 PATIENCE = 600
-#: This many of the newest files stay even when all have replied, for clients that reply before they read.
-KEPT = 24
+#: Seconds that a file stays after all have replied, for clients that reply before they read.
+GRACE = 10
 
 # In order of preference: only VOTable holds PARAMs and all letters.
 _FORMATS = {"table.load.votable": ".vot", "table.load.fits": ".fits"}
@@ -49,7 +50,6 @@ class Outbox:
         self._folder = tempfile.TemporaryDirectory(prefix="massclass-", ignore_cleanup_errors=True)
         self.folder = Path(self._folder.name)
         self._offers: list[Offer] = []
-        self._lock = threading.Lock()
 
     def ready_folder(self) -> Path:
         """Return the folder, made again if the system has cleaned it away during a long day."""
@@ -84,24 +84,22 @@ class Outbox:
             offer.replied[client].set()
 
         offer.made = time.monotonic()
-        with self._lock:
-            self._offers.append(offer)
+        self._offers.append(offer)
         for client, mtype, parameters in calls:
             in_background(connection.call, client, f"{table_id}:{client}", mtype, parameters, partial(on_reply, client))
-        self.tidy()
+        in_background(self._withdraw, offer)
         return offer
 
-    def tidy(self) -> None:
-        """Delete the files that no client needs any more."""
-        with self._lock:
-            for age, offer in enumerate(self._offers[::-1]):
-                is_read = all(reply.is_set() for reply in offer.replied.values())
-                if (is_read and age >= KEPT) or time.monotonic() - offer.made > PATIENCE:
-                    self._offers.remove(offer)
-                    for path in offer.files:
-                        path.unlink(missing_ok=True)
-                    for client in offer.clients:
-                        offer.connection.forget(f"{offer.table_id}:{client}")
+    def _withdraw(self, offer: Offer) -> None:
+        """Delete an offer's files as soon as no client needs them."""
+        offer.wait(PATIENCE)
+        time.sleep(GRACE)
+        self._offers.remove(offer)
+        for path in offer.files:
+            with contextlib.suppress(OSError):  # Windows refuses while a client has it open; it goes with the folder
+                path.unlink()
+        for client in offer.clients:
+            offer.connection.forget(f"{offer.table_id}:{client}")
 
     def linger(self, seconds: float) -> None:
         """Wait until the clients have replied, or each offer has stood for `seconds`."""

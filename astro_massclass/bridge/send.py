@@ -17,10 +17,27 @@ from .outbox import Outbox
 _outbox = cache(Outbox)
 
 
-def send_table(table: Table, name: str | None, timeout: float) -> list[str]:
-    """Send a table to every program that takes one, wait up to `timeout` seconds for them, and return their names.
+def send_table(table: Table, name: str | None = None, timeout: float = 15) -> list[str]:
+    """Send a table over SAMP to every program that takes one, such as TOPCAT and Aladin.
 
-    A classified table gets its subset columns, and goes to no bridge.
+    Parameters
+    ----------
+    table : astropy.table.Table
+        A classified one gets an ``mc_is_`` column for each class, and goes to no bridge.
+    name : str, optional
+        What the programs call it. By default, ``table.meta["name"]``.
+    timeout : float, optional
+        Seconds to wait for the programs to say that they have read it.
+
+    Returns
+    -------
+    list of str
+        The names of the programs that it went to.
+
+    Examples
+    --------
+    >>> stars.massclass.send("my stars")  # doctest: +SKIP
+    ['topcat']
     """
     table, is_classified = table.copy(copy_data=False), "mc_class" in table.colnames
     if is_classified:

@@ -1,68 +1,163 @@
-"""The latest results, by every id under which another client may refer to them."""
+"""The tables that came, and their results by every id under which another client may refer to them."""
 
 from __future__ import annotations
 
+import itertools
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from astropy.table import Table
 
+from ..errors import MassclassError
 from ..hints import Floats, Ints
 from ..io.values import texts
 from ..sky.geometry import arc, unit_vectors
 from ..sky.positions import find_positions
+from .settings import Settings
 
-#: The oldest results are forgotten beyond this many tables, or cells.
+#: The oldest tables are forgotten beyond this many, or this many cells.
 MAX_TABLES, MAX_CELLS = 100, 200_000_000
+
+_numbers = itertools.count(1)
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """A classified table.
+    """A classified table, as it was sent.
 
     Attributes
     ----------
+    table_id
+        The id that it was sent under.
     starts
         Maps each id that refers to it to the number that its first row has there: a file may hold several tables.
     message
         The same for all the results of one message.
+    source, source_rows
+        The number of the entry that it came from, and which of that one's rows it holds.
     """
 
     name: str
     table: Table
+    settings: Settings
+    table_id: str
     starts: dict[str, int]
     message: str
-    rows: Ints
-    points: Floats
+    source: int
+    source_rows: Ints
+    number: int = field(default_factory=lambda: next(_numbers))
 
-    @classmethod
-    def of(cls, name: str, table: Table, starts: dict[str, int], message: str) -> Result:
-        """Note where on the sky the rows with a class are."""
-        ra, dec = find_positions(table) or np.full((2, len(table)), np.nan)
-        rows = np.flatnonzero(np.isfinite(ra) & (texts(table["mc_class"]) != ""))
-        return cls(name, table, starts, message, rows, unit_vectors(ra[rows], dec[rows]))
+    @cached_property
+    def points(self) -> Floats:
+        """Each row's direction as a unit vector, NaN where it has no position."""
+        return unit_vectors(*(find_positions(self.table) or np.full((2, len(self.table)), np.nan)))
+
+    @cached_property
+    def classified_rows(self) -> Ints:
+        """The rows that have a class and a position."""
+        return np.flatnonzero(np.isfinite(self.points[:, 0]) & (texts(self.table["mc_class"]) != ""))
+
+    def arcsec_from(self, ra: float, dec: float, rows: Ints | list[int]) -> Floats:
+        """Return how far some rows lie from a position."""
+        return 3600 * arc(np.linalg.norm(self.points[rows] - unit_vectors(ra, dec), axis=1))
 
 
-class ResultStore:
-    """Holds results for threads to share. `offered` counts all that were ever sent on."""
+class CancelledError(Exception):
+    """The user has cancelled the work. It is no MassclassError, so nothing takes it for an archive's failure."""
+
+
+@dataclass(eq=False)
+class Task:
+    """Work that is under way. `total` is 0 while its length is unknown."""
+
+    step: str
+    done: int = 0
+    total: int = 0
+    is_cancelled: bool = False
+
+    def report(self, step: str, done: int = 0, total: int = 0) -> None:
+        """Note the progress, or end the work if it was cancelled."""
+        if self.is_cancelled:
+            raise CancelledError
+        self.step, self.done, self.total = step, done, total
+
+
+@dataclass(eq=False)
+class Entry:
+    """A table that was sent to the bridge or asked for in the panel, and what became of it.
+
+    Attributes
+    ----------
+    table
+        What is classified. None if it couldn't be read, or is still to be fetched.
+    starts, message
+        As for `Result`, with the sender's ids.
+    galaxy
+        The name and the radius that were asked for, if it is a galaxy.
+    error, blamed
+        Why the last attempt failed, and the setting that settles that.
+    sent
+        The names that its results were sent under, and `recipients` the programs that got the last.
+    revision
+        Grows with each change, so that the panel knows when to draw it again.
+    """
+
+    name: str
+    table: Table | None
+    settings: Settings
+    starts: dict[str, int] = field(default_factory=dict)
+    message: str = ""
+    galaxy: tuple[str, str | None] | None = None
+    task: Task | None = None
+    result: Result | None = None
+    error: MassclassError | None = None
+    blamed: str = ""
+    sent: list[str] = field(default_factory=list)
+    recipients: list[str] = field(default_factory=list)
+    revision: int = 0
+    number: int = field(default_factory=lambda: next(_numbers))
+
+
+def _cells(*tables: Table | None) -> int:
+    return sum(len(table) * len(table.colnames) for table in tables if table is not None)
+
+
+class Store:
+    """Holds entries and results for threads to share. `offered` counts all the results that were ever sent on."""
 
     def __init__(self) -> None:
+        self.entries: list[Entry] = []
         self.results: list[Result] = []
         self.offered = 0
         self.changed = threading.Condition()
 
-    def add(self, result: Result) -> None:
-        """Keep a result. The ids that it claims no longer refer to those of other messages."""
+    def add_entry(self, entry: Entry) -> Entry:
+        """Keep an entry."""
+        with self.changed:
+            self.entries = [*self.entries, entry][-MAX_TABLES:]
+            self._trim()
+        return entry
+
+    def add_result(self, result: Result) -> None:
+        """Keep a result. The ids that it claims no longer refer to earlier results, but for others of its file."""
         with self.changed:
             for older in self.results:
-                if older.message != result.message:
+                if older.message != result.message or older.source == result.source:
                     for key in result.starts:
                         older.starts.pop(key, None)
-            kept = [*self.results, result][-MAX_TABLES:]
-            while len(kept) > 1 and sum(len(r.table) * len(r.table.colnames) for r in kept) > MAX_CELLS:
-                del kept[0]
-            self.results = kept
+            self.results = [*self.results, result][-MAX_TABLES:]
+            self._trim()
+
+    def _trim(self) -> None:
+        results, entries = list(self.results), list(self.entries)
+        while len(results) > 1 and _cells(*(result.table for result in results)) > MAX_CELLS:
+            del results[0]
+        entries = [entry for entry in entries if entry.result is None or entry.result in results]
+        while len(entries) > 1 and _cells(*(entry.table for entry in entries)) > MAX_CELLS:
+            del entries[0]
+        self.results, self.entries = results, entries
 
     def count_offer(self) -> None:
         """Wake those who wait for a result."""
@@ -84,13 +179,13 @@ class ResultStore:
         ]
         return [(result, rows) for result, rows in found if len(rows)]
 
-    def nearest(self, ra: float, dec: float) -> tuple[Result, int, float] | None:
-        """Return the result, the row and the distance in arcsec of the nearest source with a class."""
+    def nearest(self, ra: float, dec: float, within: float) -> tuple[Result, int, float] | None:
+        """Return the result, row and distance of the nearest source with a class, if any lies `within` arcsec."""
         best = None
         for result in self.results:
-            if len(result.rows):
-                distances = np.linalg.norm(result.points - unit_vectors(ra, dec), axis=1)
-                arcsec = float(3600 * arc(distances.min()))
-                if best is None or arcsec <= best[2]:
-                    best = result, int(result.rows[distances.argmin()]), arcsec
+            if len(rows := result.classified_rows):
+                distances = result.arcsec_from(ra, dec, rows)
+                if distances.min() <= within:  # at the same distance, the later result wins
+                    within = float(distances.min())
+                    best = result, int(rows[distances.argmin()]), within
         return best

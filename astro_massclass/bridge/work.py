@@ -1,98 +1,226 @@
-"""Classify the tables of one message."""
+"""Classify the tables that come, and fetch their photometry when the user asks."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
 from ..archives.fetch import fetch_photometry
-from ..errors import MassclassError, NoBandsError
-from ..hints import Columns
-from ..models.load import ModelLike, resolve_model
-from ..pipeline.classify import classify, fetchable_model
+from ..errors import ColumnError, MassclassError, NoBandsError
+from ..models.model import Model
+from ..pipeline.classify import fetchable_model, provenance
+from ..pipeline.galaxy import bands_read, classify_galaxy
+from ..report.summary import Tally
 from ..sky.positions import find_positions
+from ..sky.registry import galaxy_named
 from .desktop import add_subsets, mark_positions
+from .hub import in_background
 from .inbox import read_tables
+from .publish import Publisher, new_id
+from .settings import Settings
+from .store import CancelledError, Entry, Result, Store, Task
+
+Work = Callable[[Entry, Task], Table]
+# From this step on, it is too late to cancel.
+_SENDING = "Sending"
 
 
-@dataclass
+def unexpected(error: Exception) -> MassclassError:
+    """Put a fault of the program into words for the user."""
+    return MassclassError(f"That couldn't be done ({type(error).__name__}: {error}). Try again, or report this.")
+
+
+def has_positions(entry: Entry) -> bool:
+    """Say whether photometry could be fetched for an entry."""
+    try:
+        return bool(entry.table) and find_positions(entry.table, entry.settings.columns) is not None
+    except MassclassError:
+        return False
+
+
+def lacks_photometry(entry: Entry) -> bool:
+    """Say whether an entry has rows, and no magnitude in any of them."""
+    if entry.error or entry.result is None:
+        return isinstance(entry.error, NoBandsError) and bool(entry.table)
+    return bool(entry.table) and not entry.result.table["mc_n_bands"].any()
+
+
 class Worker:
-    """Holds the start-up settings. Tables take turns, two at a time; those that wait for the archives stand aside."""
+    """Does the work on entries. Tables take turns, two at a time; those that wait for the archives stand aside.
 
-    model: ModelLike
-    columns: Columns
-    options: dict[str, Any]
-    fetch: bool
-    _turn: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
-    _archives: threading.Lock = field(default_factory=threading.Lock)
+    Attributes
+    ----------
+    defaults
+        The settings of the tables to come.
+    """
 
-    def check(self) -> None:
-        """Refuse now the settings that no table could be classified with."""
-        columns, problems = dict(self.columns or {}), []
-        named = [value for value in self.options.values() if isinstance(value, str) and value[:1].isalpha()]
-        for name in ("massive", "sdss") if self.model == "auto" else (self.model,):
-            model = resolve_model(name, Table(), None)
-            given = {band.name: f"blank_{band.name}" for band in model.bands} | columns
-            blank = Table({column: [np.nan] for column in (*given.values(), *named)})
-            problems.append(self._attempt(partial(classify, quiet=True, **self.options), blank, model, given))
-        if all(isinstance(problem, MassclassError) for problem in problems):
-            raise problems[0]
+    def __init__(
+        self, defaults: Settings, fetch: bool, store: Store, publisher: Publisher, say: Callable[[str], None]
+    ) -> None:
+        self.defaults, self.fetches, self.store, self.publisher, self.say = defaults, fetch, store, publisher, say
+        self._by_name: dict[str, Settings] = {}
+        self._turn, self._archives, self._lock = threading.Semaphore(2), threading.Lock(), threading.Lock()
+
+    def set_defaults(self, settings: Settings) -> None:
+        """Change the settings of all the tables to come."""
+        settings.check()
+        self.defaults, self._by_name = settings, {}
 
     def read(self, path: Path) -> list[Table]:
         """Read every table of a file."""
         with self._turn:
             return read_tables(path)
 
-    def outcomes(self, tables: list[Table], say: Callable[[str], None]) -> Iterator[tuple[int, Table | MassclassError]]:
-        """Yield each table's place with its result, or the reason why it has none. Those to be fetched come last."""
-        bare = {}
-        for k, table in enumerate(tables):
-            with self._turn:
-                outcome = self._attempt(self._classified, table)
-            is_empty = isinstance(outcome, Table) and not outcome["mc_n_bands"].any()
-            if len(table) and (is_empty or isinstance(outcome, NoBandsError)):
-                bare[k] = outcome
-            else:
-                yield k, outcome
-        for k, outcome in bare.items():
-            yield k, self._attempt(self._completed, tables[k], outcome, say)
+    def add(self, name: str, table: Table, starts: dict[str, int], message: str) -> Entry:
+        """Enter a table that was sent. One that comes again, or a subset of it, keeps what was set in the panel."""
+        settings = self._by_name.get(name, self.defaults).for_table(table)
+        return self.store.add_entry(Entry(name, table, settings, starts, message))
 
-    @staticmethod
-    def _attempt(work: Callable[..., Table], *arguments: Any) -> Table | MassclassError:
+    def answer(self, entries: list[Entry]) -> None:
+        """Classify and send the tables of one message, and return when that is done. Those to be fetched come last."""
+        for entry in entries:
+            self._run(entry, self._begin(entry), partial(self._classify, needs_photometry=self.fetches))
+        for entry in entries:
+            if self.fetches and isinstance(entry.error, NoBandsError) and has_positions(entry):
+                self._run(entry, self._begin(entry), self._fetch)
+
+    def classify_again(self, entry: Entry, settings: Settings) -> None:
+        """Begin to classify and send an entry with other settings."""
+        if entry.table is None and entry.galaxy is None:
+            raise MassclassError("This table couldn't be read. Send it again from its program.")
+        self._start(entry, settings, self._fetch_galaxy if entry.table is None else self._classify)
+
+    def fetch(self, entry: Entry, settings: Settings) -> None:
+        """Begin to complete an entry from the archives, and then to classify and send it."""
+        if entry.table is None:
+            raise MassclassError("There is no table to fetch photometry for.")
+        self._start(entry, settings, self._fetch)
+
+    def add_galaxy(self, name: str, radius: str | None) -> Entry:
+        """Begin to fetch, classify and send a galaxy. The distance and the columns of other tables don't apply."""
+        galaxy = galaxy_named(name)
+        settings = Settings(self.defaults.model, distance=galaxy.name if galaxy else None, priors=self.defaults.priors)
+        entry = Entry(galaxy.name if galaxy else name, None, settings, message=new_id(), galaxy=(name, radius))
+        self._start(self.store.add_entry(entry), settings, self._fetch_galaxy)
+        return entry
+
+    def cancel(self, entry: Entry) -> None:
+        """Drop an entry's work at once. A query that is under way runs out, and no further one is sent."""
+        with self._lock:
+            if entry.task and entry.task.step != _SENDING:
+                entry.task.is_cancelled = True
+                entry.task, entry.error, entry.blamed = None, MassclassError("Cancelled."), ""
+                entry.revision += 1
+
+    def _begin(self, entry: Entry, settings: Settings | None = None) -> Task:
+        with self._lock:
+            if entry.task:
+                raise MassclassError("This table is still being worked on. Wait, or cancel that.")
+            entry.task, entry.error, entry.blamed = Task("Waiting"), None, ""
+            entry.settings = settings or entry.settings
+            entry.revision += 1
+            return entry.task
+
+    def _start(self, entry: Entry, settings: Settings, work: Work) -> None:
+        def remembered(entry: Entry, task: Task) -> Table:
+            table = work(entry, task)
+            self._by_name[entry.name] = settings
+            return table
+
+        def run(task: Task) -> None:
+            self._run(entry, task, remembered)
+            if entry.error and not task.is_cancelled:
+                self.say(f"Error: '{entry.name}': {entry.error}")
+
+        in_background(run, self._begin(entry, settings))
+
+    def _run(self, entry: Entry, task: Task, work: Work) -> None:
+        problem, blamed = None, ""
         try:
-            return work(*arguments)
+            table = work(entry, task)
+            task.report(_SENDING)
+            self._send(entry, table)
+        except CancelledError:
+            return
         except MassclassError as error:
-            return error
+            problem, blamed = error, entry.settings.blame(error, Table() if entry.table is None else entry.table)
+        except Exception as error:  # the user must hear of it, and the bridge must go on
+            problem = unexpected(error)
+        with self._lock:
+            if entry.task is task:
+                entry.task, entry.error, entry.blamed = None, problem, blamed
+            entry.revision += 1
 
-    def _columns(self, table: Table) -> dict[str, str]:
-        """Return the start-up columns that this table has: the next may come from another catalogue."""
-        present = {name.lower() for name in table.colnames}
-        return {key: name for key, name in (self.columns or {}).items() if name.lower() in present}
+    def _send(self, entry: Entry, table: Table) -> None:
+        add_subsets(table)
+        mark_positions(table, entry.settings.columns)
+        name = f"{entry.name} (massclass {len(entry.sent) + 1})" if entry.sent else f"{entry.name} (massclass)"
+        table_id, rows = new_id(), np.arange(len(table))
+        starts = {table_id: 0} | entry.starts
+        entry.result = Result(name, table, entry.settings, table_id, starts, entry.message, entry.number, rows)
+        entry.recipients = self.publisher.send_result(entry.result, [entry.name, *entry.sent])
+        entry.sent.append(name)
+        recipients = ", ".join(entry.recipients) or "nobody, since no program takes tables"
+        self.say(f"'{name}', sent to {recipients}. {provenance(table)}\n{Tally().add(table)}")
 
-    def _classified(self, table: Table) -> Table:
-        result = classify(table, self.model, self._columns(table), quiet=True, **self.options)
-        add_subsets(result)
-        mark_positions(result, self._columns(table))
-        return result
-
-    def _completed(self, table: Table, outcome: Table | MassclassError, say: Callable[[str], None]) -> Table:
-        if not self.fetch or find_positions(table, self._columns(table)) is None:
-            if isinstance(outcome, Table):
-                return outcome
-            advice = "restart the bridge without --no-fetch" if not self.fetch else "add RA and Dec columns"
-            raise NoBandsError(
-                getattr(outcome, "problem", ""), f"Name the bands with --column, or {advice} to have them fetched."
-            )
-        fetchable_model(self.model)
-        say(f"it has no photometry, so the archives are asked about its {len(table):,} positions.")
-        with self._archives:
-            table = fetch_photometry(table, self._columns(table))
+    def _classify(self, entry: Entry, task: Task, needs_photometry: bool = False) -> Table:
         with self._turn:
-            return self._classified(table)
+            task.report("Classifying")
+            try:
+                table = entry.settings.classify(entry.table)
+            except NoBandsError as error:
+                advice = "add RA and Dec columns to have them fetched"
+                if has_positions(entry):
+                    advice = "have them fetched by position: in the panel, or by starting the bridge with --fetch"
+                advice = f"Name the bands in the panel or with --column, or {advice}."
+                raise NoBandsError(error.problem, advice, "columns") from error
+        if needs_photometry and not table["mc_n_bands"].any() and has_positions(entry):
+            raise NoBandsError("Its columns of photometry are empty.")
+        return table
+
+    def _fetch(self, entry: Entry, task: Task) -> Table:
+        settings, bands = entry.settings, bands_read(_fetchable_model(entry))
+        self.say(f"'{entry.name}': the archives are asked about its {len(entry.table or ()):,} positions.")
+        with self._archives:
+            task.report("Asking the archives")
+            table = fetch_photometry(
+                entry.table,
+                settings.columns,
+                survey=settings.survey,
+                system=settings.system,
+                bands=bands,
+                on_progress=task.report,
+            )
+        task.report("Classifying")
+        entry.table = table
+        return self._classify(entry, task)
+
+    def _fetch_galaxy(self, entry: Entry, task: Task) -> Table:
+        settings, model = entry.settings, _fetchable_model(entry)
+        with self._archives:
+            task.report("Asking the archives")
+            table = classify_galaxy(
+                *entry.galaxy or (),
+                model=model,
+                distance=settings.distance,
+                ebv=settings.ebv,
+                priors=settings.priors,
+                quiet=True,
+                on_progress=task.report,
+            )
+        task.report(_SENDING)
+        entry.table = table.copy(copy_data=False)
+        return table
+
+
+def _fetchable_model(entry: Entry) -> Model:
+    """Refuse a model that can't read the archives' bands, before any position is sent to them."""
+    try:
+        return fetchable_model(entry.settings.model)
+    except MassclassError as error:
+        raise ColumnError(str(error), option="model") from error

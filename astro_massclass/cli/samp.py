@@ -4,31 +4,37 @@ from __future__ import annotations
 
 import contextlib
 import time
-from argparse import Namespace
-from typing import Any
+from argparse import BooleanOptionalAction, Namespace, _SubParsersAction
 
 from . import options as shared
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: _SubParsersAction) -> None:
     """Add the command."""
     parser = shared.add_command(commands, "samp", _samp)
     shared.add_model(parser)
     shared.add_columns(parser)
-    parser.add_argument("--no-fetch", dest="fetch", action="store_false", help="never ask the archives for photometry")
+    parser.add_argument(
+        "--fetch", action=BooleanOptionalAction, default=False,
+        help="send the positions of every table without photometry to the archives, without being asked in the panel",
+    )  # fmt: skip
     parser.add_argument("--colour", "--color", action="store_true", help="have Aladin colour the classes")
     parser.add_argument("--send-selections", action="store_true", help="send selected sources back as a table")
+    parser.add_argument("--no-browser", dest="browser", action="store_false", help="only print the panel's address")
+    parser.add_argument("--no-panel", dest="panel", action="store_false", help="serve no panel")
+    parser.add_argument("--port", type=int, default=0, help="the panel's port on 127.0.0.1 (default: any free one)")
     shared.add_settings(parser)
 
 
 def _samp(options: Namespace) -> None:
-    """Classify every table that TOPCAT or Aladin broadcasts, until Ctrl-C."""
+    """Classify every table that TOPCAT or Aladin broadcasts, with a panel in the browser, until Ctrl-C."""
     from ..bridge.client import Bridge
 
-    bridge = Bridge(
-        **shared.picked(options, "model", "columns", "distance", "ebv", "priors", "fetch", "colour", "send_selections")
-    )
+    settings = shared.picked(options, "model", "columns", "distance", "ebv", "priors", "survey", "system")
+    bridge = Bridge(**settings, **shared.picked(options, "fetch", "colour", "send_selections"))
     with contextlib.suppress(KeyboardInterrupt), bridge:
+        if options.panel:
+            print(f"The panel is at {bridge.open_panel(options.browser, options.port)}", flush=True)
         while True:
             time.sleep(1)
     print("Stopped.")

@@ -279,6 +279,6 @@ def test_the_examples_of_the_manual(archives, sextans, tmp_path, monkeypatch):
 
 
 def test_the_bridge_completes_bare_positions(archives, tmp_path):
-    with python_hub(), Peer() as peer, mc.Bridge():
+    with python_hub(), Peer() as peer, mc.Bridge(fetch=True):
         assert peer.send(FAR[:4], tmp_path)["samp.status"] == "samp.ok"
         assert min(peer.table(0)["mc_n_bands"]) >= 7

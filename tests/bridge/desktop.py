@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import subprocess
+import time
 from unittest import mock
 
 import requests
@@ -44,6 +45,12 @@ def click(x, y):
     xdotool("mousemove", x, y, "sleep", 0.3, "click", 1, "sleep", 0.5)
 
 
+def drag(x, y, to_x, to_y):
+    middle = (x + to_x) // 2, (y + to_y) // 2
+    xdotool("mousemove", x, y, "sleep", 0.3, "mousedown", 1, "sleep", 0.2, "mousemove", *middle, "sleep", 0.2)
+    xdotool("mousemove", to_x, to_y, "sleep", 0.3, "mouseup", 1)
+
+
 class Topcat:
     def __init__(self, peer, folder):
         self.peer, self.folder = peer, folder
@@ -61,8 +68,14 @@ class Topcat:
             reply = self.peer.call("table.get.stil", {"format": "votable", "index": str(number)}, "topcat")
             return reply.get("samp.result", {}).get("url")
 
-    def broadcast(self):
-        click(115, 40)
+    def broadcast(self, bridge):
+        """Press the button until the bridge has a result. On a busy machine, TOPCAT may not have enabled it yet."""
+        for _ in range(3):
+            time.sleep(1.5)
+            click(115, 40)
+            with contextlib.suppress(TimeoutError):
+                return bridge.wait(timeout=20)
+        raise AssertionError("TOPCAT's table never came")
 
     def table(self, number):
         (path := self.folder / "from-topcat.vot").write_bytes(
@@ -93,3 +106,8 @@ class Aladin:
     def broadcast(self):
         click(465, 13)
         click(535, 79)
+
+    def zoom_in(self, steps):
+        """Turn the wheel over the middle of the demo field."""
+        self.peer.client.enotify(self.peer.ids("Aladin")[0], "coord.pointAt.sky", ra="180", dec="20")
+        xdotool("sleep", 1, "mousemove", 654, 387, "click", "--repeat", steps, "--delay", 400, 4)

@@ -1,6 +1,7 @@
 """The bridge on the pyvo hub and on the JSAMP hub."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,15 +13,18 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from astropy.table import Table
+from hypothesis import given
+from hypothesis import strategies as st
 
 import astro_massclass as mc
 from astro_massclass.bridge import inbox, outbox
-from astro_massclass.bridge.desktop import aladin_filter
+from astro_massclass.bridge.desktop import aladin_filter, aladin_hide
 from astro_massclass.bridge.hub import persistently, samp_text
+from astro_massclass.pipeline.demo import DISTANCE
 
-from ..helpers import COMMAND, assert_same_answers, cells, eventually, free_port, serving
+from ..helpers import BANDS, COMMAND, assert_same_answers, cells, eventually, free_port, serving
 from ..prerequisites import real
-from .peers import Peer, java_hub, program, python_hub
+from .peers import Peer, archives_at, java_hub, program, python_hub
 
 
 @pytest.fixture(scope="class", params=[python_hub, java_hub])
@@ -42,7 +46,7 @@ def said():
 
 @pytest.fixture
 def bridge(hub, said):
-    with mc.Bridge(fetch=False, say=said.append) as bridge:
+    with mc.Bridge(distance=DISTANCE, say=said.append) as bridge:
         yield bridge
 
 
@@ -61,13 +65,16 @@ class TestOnBothHubs:
             "my stars (massclass)",
             suffix,
         )
-        assert_same_answers(out, mc.classify(field))
+        assert_same_answers(out, mc.classify(field, distance=DISTANCE))
         assert all(
             (cells(out[c.name]), out[c.name].unit, out[c.name].description) == (cells(c), c.unit, c.description)
             for c in field.itercols()
         )
         assert out.meta["MC_NOTE"] == field.meta["MC_NOTE"]
-        assert out["mc_is_RSG"].tolist() == [name == "RSG" for name in cells(out["mc_class"])]
+        subsets = {name[6:]: out[name].tolist() for name in out.colnames if name.startswith("mc_is_")}
+        reliable = [name if ok else None for name, ok in zip(cells(out["mc_class"]), out["mc_reliable"], strict=True)]
+        assert subsets == {name: [one == name for one in reliable] for name in mc.load_model("massive").classes}
+        assert 0 < np.sum(list(subsets.values())) < np.count_nonzero(cells(out["mc_class"]))
         assert_same_answers(bridge.wait(1, 5), out)
 
     def test_params_and_letters_beyond_ascii(self, bridge, peer, field, tmp_path):
@@ -82,9 +89,10 @@ class TestOnBothHubs:
         assert peer.received[0]["name"].endswith(" e.vot (massclass)")
         assert "remarque e, alpha" in error_of(peer.send(Table({"remarque é": [1], "α": [2]}), tmp_path))
 
-    def test_an_sdss_table_gets_sdss_classes(self, bridge, peer, tmp_path):
-        peer.send(Table(rows=[(21.9, 19.3, 17.9, 16.6, 15.9)], names=list("ugriz")), tmp_path)
-        assert peer.table(0)["mc_is_M"].tolist() == [True]
+    def test_an_sdss_table_gets_sdss_classes(self, peer, tmp_path):
+        with mc.Bridge():
+            peer.send(Table(rows=[(21.9, 19.3, 17.9, 16.6, 15.9)], names=list("ugriz")), tmp_path)
+            assert peer.table(0)["mc_class"].tolist() == ["M"]
 
     def test_failures_get_a_reply_and_a_message_and_the_next_table_works(
         self, bridge, peer, said, field, tmp_path, monkeypatch
@@ -104,7 +112,7 @@ class TestOnBothHubs:
                 (tmp_path / "pipe").as_uri(): "no file", f"http://127.0.0.1:{free_port()}/t": "no answer",
                 f"ftp://127.0.0.1:{free_port()}/t": "Only local", "": "Only local",
                 f"{server}/large": "limit", f"{server}/gone": "404", f"{server}/slow": "no answer",
-                peer.message(field["ra", "dec"], tmp_path)["url"]: "without --no-fetch",
+                peer.message(field["ra", "dec"], tmp_path)["url"]: "with --fetch",
             }  # fmt: skip
             for url, cause in causes.items():
                 assert cause in error_of(peer.call("table.load.votable", {"url": url}))
@@ -120,7 +128,7 @@ class TestOnBothHubs:
             results = lambda: {r["name"].split()[0]: r["table"] for r in peer.received}  # noqa: E731
             eventually(lambda: len(results()) == 20)
         for k, table in results().items():
-            assert_same_answers(table, mc.classify(field[int(k) : 2 * int(k) + 1], quiet=True))
+            assert_same_answers(table, mc.classify(field[int(k) : 2 * int(k) + 1], distance=DISTANCE, quiet=True))
 
     def test_a_table_that_waits_for_the_archives_holds_up_no_other(self, peer, field, tmp_path):
         asked, release = threading.Event(), threading.Event()
@@ -130,7 +138,7 @@ class TestOnBothHubs:
             release.wait(60)
             request.send(b"", 400)
 
-        with serving(stall) as url, mc.conf.set_temp("ps1_url", url), mc.Bridge(), ThreadPoolExecutor() as pool:
+        with serving(stall) as url, archives_at(url), mc.Bridge(fetch=True), ThreadPoolExecutor() as pool:
             waiting = [pool.submit(peer.send, field["ra", "dec"], tmp_path) for _ in range(3)]
             assert asked.wait(30)
             assert peer.send(field, tmp_path)["samp.status"] == "samp.ok"
@@ -145,7 +153,7 @@ class TestOnBothHubs:
             peer.table(0)  # the second table doesn't wait for the first
             request.send(b"", 400)
 
-        with serving(refuse) as url, mc.conf.set_temp("ps1_url", url), mc.Bridge():
+        with serving(refuse) as url, archives_at(url), mc.Bridge(fetch=True):
             reply = peer.call("table.load.fits", {"url": (tmp_path / "two.fits").as_uri(), "name": "two"})
         assert "'two #1': Pan-STARRS" in error_of(reply)
         assert peer.received[0]["name"] == "two #2 (massclass)"
@@ -158,7 +166,7 @@ class TestOnBothHubs:
 
     def test_it_outlasts_a_cleaning_of_the_temporary_folder(self, bridge, peer, field, tmp_path):
         mc.write_table(field, tmp_path / "t.vot")
-        shutil.rmtree(bridge._outbox.folder)
+        shutil.rmtree(bridge._publisher.outbox.folder)
         with serving(lambda request: request.send((tmp_path / "t.vot").read_bytes())) as url:
             assert peer.call("table.load.votable", {"url": url})["samp.status"] == "samp.ok"
 
@@ -179,18 +187,20 @@ class TestOnBothHubs:
     def test_the_environment_is_not_served(self, bridge, peer):
         assert "client.env.get" not in peer.client.get_subscriptions(peer.ids()[0])
 
-    def test_files_do_not_pile_up(self, bridge, peer, field, tmp_path, monkeypatch):
-        monkeypatch.setattr(outbox, "KEPT", 2)
-        folder = bridge._outbox.folder
-        for k in range(5):
-            peer.send(field[:3], tmp_path, "../../elsewhere")
-            peer.table(k)
-        eventually(lambda: len(list(folder.iterdir())) == 2)
-        assert all(
-            result["url"].startswith(folder.as_uri()) and "elsewhere" not in result["url"] for result in peer.received
-        )
-        monkeypatch.setattr(outbox, "PATIENCE", 0)
+    def test_a_file_goes_once_it_was_read(self, bridge, peer, field, tmp_path, monkeypatch):
+        monkeypatch.setattr(outbox, "GRACE", 0)
+        folder = bridge._publisher.outbox.folder
+        peer.send(field[:3], tmp_path, "../../elsewhere")
+        peer.table(0)
         eventually(lambda: not list(folder.iterdir()))
+        assert peer.received[0]["url"].startswith(folder.as_uri())
+        assert "elsewhere" not in peer.received[0]["url"]
+        monkeypatch.setattr(outbox, "PATIENCE", 3)
+        with Peer(replies=False) as silent:
+            peer.send(field[:3], tmp_path)
+            assert len(peer.table(1)) == len(silent.table(0)) == 3
+            assert list(folder.iterdir())
+            eventually(lambda: not list(folder.iterdir()))
 
     def test_rows_selections_and_positions(self, peer, said, field, tmp_path):
         with mc.Bridge(send_selections=True, say=said.append):
@@ -202,10 +212,45 @@ class TestOnBothHubs:
             assert f"z {out['zmag'][4]:.2f}" in said[-1]
             peer.call("coord.pointAt.sky", {"ra": str(out["ra"][7]), "dec": str(out["dec"][7] + 0.3 / 3600)})
             assert said[-1].startswith("Nearest classified source, 0.3 arcsec away: 'source (massclass)', row 8")
+            peer.call("coord.pointAt.sky", {"ra": str(out["ra"][7]), "dec": str(out["dec"].max() + 10 / 3600)})
+            assert said[-1].startswith("No classified source lies within 5 arcsec")
             peer.call("table.select.rowList", {"table-id": "source", "row-list": ["9", "2", "99999"]})
             assert said[-1].startswith("2 sources selected")
             assert peer.table(1)["id"].tolist() == [3, 10]
             assert "numbers" in error_of(peer.call("table.highlight.row", {"table-id": "source", "row": "-1"}))
+
+    def test_the_same_stars_under_any_id_are_one_selection(self, peer, field, tmp_path):
+        def select(table_id, *rows):
+            peer.call("table.select.rowList", {"table-id": table_id, "row-list": list(map(str, rows))})
+
+        with mc.Bridge(send_selections=True) as bridge:
+            peer.send(field, tmp_path, "source")
+            select("source", 2, 9)
+            peer.table(1)
+            select("source", 9, 2)
+            select(peer.received[0]["table-id"], 2, 9)
+            select(peer.received[1]["table-id"], 0, 1)
+            assert len(bridge.results) == 2
+            select("source")  # cleared, and then made again
+            select("source", 2, 9)
+            select("source", 2)
+            assert list(map(len, bridge.results[1:])) == [2, 2, 1]
+
+    def test_positions_go_to_no_archive_unasked(self, peer, field, tmp_path):
+        asked = []
+        with serving(asked.append) as url, archives_at(url), mc.Bridge():
+            assert "--fetch" in error_of(peer.send(field["ra", "dec"], tmp_path))
+            for name in BANDS.values():
+                field[name].mask = True
+            assert peer.send(field, tmp_path)["samp.status"] == "samp.ok"
+        assert asked == []
+
+    def test_survey_and_system_are_passed_on(self, peer, field, tmp_path):
+        options = {"survey": "decam", "system": {"irac": "ab"}, "distance": DISTANCE}
+        with mc.Bridge(**options):
+            peer.send(field, tmp_path)
+            assert peer.table(0).meta["MC_BANDS"] == mc.classify(field, **options).meta["MC_BANDS"]
+            assert "decam.g" in peer.table(0).meta["MC_BANDS"]
 
     def test_start_up_settings(self, peer, field, tmp_path):
         options = {"model": "massive", "columns": {"r": "red"}, "distance": "2Mpc", "priors": "uniform"}
@@ -250,7 +295,7 @@ def test_it_waits_for_a_hub_survives_its_death_and_leaves_cleanly(start_hub, fie
     monkeypatch.setenv("TMPDIR", str(scratch))
     with pytest.raises(mc.MassclassError, match="No SAMP hub"):
         field.massclass.send()
-    with program(*COMMAND, "samp", stdout=subprocess.PIPE, text=True) as process:
+    with program(*COMMAND, "samp", "--no-browser", "--no-fetch", stdout=subprocess.PIPE, text=True) as process:
         assert "Waiting" in process.stdout.readline()
         for is_last in (False, True):
             with start_hub(), Peer() as peer:
@@ -271,6 +316,17 @@ def test_text_for_the_java_hub():
 
 def test_a_class_name_never_becomes_script():
     assert "quit" not in aladin_filter(["RSG", 'x"}\nquit'])
+
+
+@given(st.text())
+def test_a_planes_name_never_becomes_script(name):
+    assert re.fullmatch(r'(hide "[\w.?]*[A-Za-z][\w.?]*")?', aladin_hide(name), re.ASCII)
+
+
+@pytest.mark.parametrize("wrong", [{"survey": "nobody's"}, {"system": "st"}, {"distance": "3 kg"}])
+def test_wrong_settings_are_refused_at_the_start(wrong):
+    with pytest.raises(mc.MassclassError, match=r"nobody's|'st'|kg"):
+        mc.Bridge(**wrong)
 
 
 def test_it_leaves_a_hub_that_hangs_for_a_new_one(monkeypatch):
