@@ -13,8 +13,8 @@ from astropy.table import Table
 from ..archives.fetch import fetch_photometry
 from ..errors import ColumnError, MassclassError, NoBandsError
 from ..models.model import Model
-from ..pipeline.classify import fetchable_model, provenance
-from ..pipeline.galaxy import bands_read, classify_galaxy
+from ..pipeline.classify import provenance
+from ..pipeline.galaxy import bands_read, classify_galaxy, fetchable_model
 from ..report.summary import Tally
 from ..sky.positions import find_positions
 from ..sky.registry import galaxy_named

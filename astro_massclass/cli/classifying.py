@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ..analysis.files import classify_file
 from ..errors import MassclassError
 from ..io.write import atomic, check_output, table_format
-from ..pipeline.classify import classify, fetchable_model
+from ..pipeline.classify import classify
 from ..pipeline.tables import write_table
 from ..report.summary import Tally
 from . import options as shared
@@ -73,10 +73,10 @@ def _classify(options: Namespace) -> None:
     local = shared.picked(options, *shared.STAND_INS)
     if options.fetch:
         from ..archives.fetch import fetch_photometry
-        from ..pipeline.galaxy import bands_read
+        from ..pipeline.galaxy import bands_read, fetchable_model
 
         table_format(options.output)
-        model = fetchable_model(options.model)
+        model = fetchable_model(options.model, options.ps1)
         reading = shared.picked(options, "columns", "survey", "system", "refresh", "quiet")
         table = fetch_photometry(shared.read_input(options), bands=bands_read(model), **local, **reading)
         result = classify(table, model, **arguments)

@@ -15,13 +15,12 @@ from ..errors import ColumnError, MassclassError, listed
 from ..hints import Bools, Columns, PerRow, Surveys, Systems
 from ..io.values import booleans, texts
 from ..models.load import ModelLike, resolve_model
-from ..models.model import Classification, Model, Priors
+from ..models.model import Classification, Priors
 from ..models.reading import Options, Reading, map_columns, quantities_of, read_mapped
 from ..models.results import earlier_results, result_columns
 from ..models.star_prob import STAR_MODEL, star_results
 from ..photometry.evidence import read_evidence, with_evidence_columns
 from ..photometry.extract import read_quantity
-from ..photometry.stars import MIN_BANDS
 from ..photometry.stored import stored_map, to_json
 from ..sky.astrometry import GAIA_KEYS, gaia_columns, measured_quantities, read_astrometry
 from ..sky.environment import host_motion
@@ -282,16 +281,6 @@ class Classifier:
             )
         for warning in self._warnings:
             log.warning(warning)
-
-
-def fetchable_model(given: ModelLike) -> Model:
-    """Return the model for bands from the archives, and refuse one that can't read them."""
-    model = resolve_model("massive" if given == "auto" else given, Table())
-    if sum(band.survey in ("ps1", "irac") for band in model.bands) < MIN_BANDS:
-        raise MassclassError(
-            f"The archives give Pan-STARRS and Spitzer bands, which the model {model.name} doesn't read."
-        )
-    return model
 
 
 def provenance(result: Table) -> str:

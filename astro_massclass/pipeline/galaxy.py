@@ -11,11 +11,15 @@ from ..archives.completion import LocalCatalogue, Supply
 from ..archives.field import fetch_field, find_field
 from ..archives.routes import Fetcher
 from ..archives.sources import band_column_name
+from ..errors import MassclassError
 from ..hints import PerRow, Surveys, Systems
-from ..models.load import ModelLike
+from ..models.load import ModelLike, resolve_model
 from ..models.model import Model, Priors
+from ..photometry.stars import MIN_BANDS
 from ..progress import OnProgress, Progress, watched
-from .classify import classify, fetchable_model
+from ..sky.astrometry import GAIA_BANDS
+from ..surveys.archives import PS1, SPITZER, TWOMASS, WISE
+from .classify import classify
 
 
 def classify_galaxy(
@@ -94,7 +98,7 @@ def classify_galaxy(
     choices = {"spitzer": spitzer, "ps1": ps1, "gaia": gaia, "twomass": twomass, "wise": wise}
 
     def work(progress: Progress) -> Table:
-        chosen = fetchable_model(model)
+        chosen = fetchable_model(model, ps1)
         field, how_far, reddening = find_field(target, radius, max_mag), distance, ebv
         if field.galaxy and chosen.card["uses_distance"]:
             how_far = field.galaxy.name if distance is None else distance
@@ -112,6 +116,21 @@ def classify_galaxy(
         )
 
     return watched(work, on_progress)
+
+
+def fetchable_model(given: ModelLike, ps1: LocalCatalogue = None) -> Model:
+    """Return the model for bands from the archives, and refuse one that can't read them.
+
+    A table in place of `ps1` may have any filters, so with one no model is refused.
+    """
+    model = resolve_model("massive" if given == "auto" else given, Table())
+    offered = {*PS1.bands, *SPITZER.bands, *TWOMASS.bands, *WISE.bands, *(band.name for band in GAIA_BANDS)}
+    if isinstance(ps1, bool | None) and len(offered.intersection(bands_read(model))) < MIN_BANDS:
+        raise MassclassError(
+            "The archives give the bands of Pan-STARRS, Spitzer, Gaia, 2MASS and AllWISE, which the model "
+            f"{model.name} doesn't read."
+        )
+    return model
 
 
 def bands_read(model: Model) -> list[str]:

@@ -323,3 +323,15 @@ def test_fetched_columns_leave_no_band_unread(sky, names):
     found = find_columns(mc.fetch_photometry(table)).bands
     assert {"g", "r", "i", "J"} <= {where.band.filter for where in found.values()}
     assert names == "r" or set(names.split()) <= {where.column for where in found.values()}
+
+
+def test_only_the_bands_that_the_model_reads_are_fetched(sky, tmp_path):
+    mc.write_table(STARS["ra", "dec"], tmp_path / "in.csv")
+    assert run("classify", tmp_path / "in.csv", "--fetch", "--model", "massive-paper", "-o", tmp_path / "out.csv") == 0
+    assert set(tables_of(mc.classify_galaxy("40 20", model="massive-paper"))) == {"Spitzer", "Pan-STARRS", "Gaia"}
+    assert not any("fp_psc" in question.text or "allwise" in question.text for question in sky.asked)
+    with pytest.raises(mc.MassclassError, match="sdss doesn't read"):
+        mc.classify_galaxy("40 20", model="sdss")
+    own = Table({"ra": STARS["ra"], "dec": STARS["dec"], "gmag": STARS["r"] + 0.5, "rmag": STARS["r"]})
+    out = mc.classify_galaxy("40 20", model="sdss", survey="sdss", **NONE | {"ps1": own})
+    assert set(out["mc_n_bands"]) == {2}

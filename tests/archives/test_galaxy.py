@@ -79,7 +79,9 @@ def split_into_surveys(table):
     for name in ("pmRA", "pmDec", "parallax"):
         names |= {name.lower(): name, f"{name.lower()}_error": f"{name}Err"}
     gaia.add_columns([seen[old] for old in names.values()], names=list(names))
-    gaia["astrometric_excess_noise"] = 0.0
+    gaia["astrometric_excess_noise"], gaia["ruwe"] = 0.0, 1.0
+    for band in ("g", "bp", "rp"):
+        gaia[f"phot_{band}_mean_flux_over_error"] = 50.0
     # A foreground star that has moved 5 arcsec since Spitzer saw it at FAR[7].
     gaia.add_row(
         {
@@ -98,6 +100,8 @@ def split_into_surveys(table):
     )
     for name, flux in {"i1_f_ap1": 280.9, "i1_df_ap1": 2.809, "i2_f_ap1": 179.7, "i2_df_ap1": 1.797}.items():
         seip[name] = Column(np.full(len(seip), flux), unit="uJy")
+    for name in ("i3_f_ap1", "i3_df_ap1", "i4_f_ap1", "i4_df_ap1", "m1_f_psf", "m1_df_psf"):
+        seip[name] = MaskedColumn(np.zeros(len(seip)), mask=True, unit="uJy")
     infrared = infrared_tables(Table({"ra": [152.76, FAR["ra"][9]], "dec": [-4.62, FAR["dec"][9]], "r": [19.0, 19]}))
     for table in infrared.values():
         table["designation"] = ["J1", "J2"]
