@@ -35,12 +35,11 @@ def sextans() -> None:
 def topcat() -> None:
     """Photograph the demo field in TOPCAT, and the panel beside it."""
     with (
-        desktop() as peer,
+        desktop("Python") as peer,
         mc.Bridge(distance=DISTANCE) as bridge,
         Topcat(peer, Path()).running(SOURCE) as program,
         browser(bridge.open_panel(browser=False), Path.cwd()) as page,
     ):
-        peer.client.declare_metadata({"samp.name": "Python"})
         program.broadcast(bridge)
         program.table(2)
         click(100, 118)

@@ -18,7 +18,7 @@ from .peers import Peer, java_hub, program
 
 
 @contextlib.contextmanager
-def desktop():
+def desktop(name="peer"):
     """Start a screen and a hub, and give a client on it that takes no tables."""
     need_programs("Xvfb", "xdotool")
     display = f":{1000 + secrets.randbelow(30_000)}"
@@ -26,7 +26,7 @@ def desktop():
         java_hub(),
         program("Xvfb", display, "-screen", "0", "1280x900x24", "-nolisten", "tcp", "-nolock", "-noreset"),
         mock.patch.dict(os.environ, DISPLAY=display),
-        Peer(None) as peer,
+        Peer(None, name=name) as peer,
     ):
         eventually(lambda: xdotool("getmouselocation"))
         yield peer

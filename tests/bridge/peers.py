@@ -74,11 +74,11 @@ def archives_at(url):
 class Peer:
     """Sends tables and notes those that it gets."""
 
-    def __init__(self, mtype="table.load.votable", replies=True):
-        self.received, self._replies, self._mtype = [], replies, mtype
+    def __init__(self, mtype="table.load.votable", replies=True, name="peer"):
+        self.received, self._replies, self._mtype, self._name = [], replies, mtype, name
 
     def __enter__(self):
-        self.client = samp.SAMPIntegratedClient(name="peer", addr="127.0.0.1")
+        self.client = samp.SAMPIntegratedClient(name=self._name, addr="127.0.0.1")
         with samp.conf.set_temp("use_internet", False):
             self.client.connect()
         if self._mtype:
