@@ -22,8 +22,9 @@ LEAST_MASSIVE = 4.0
 
 # The completeness of these classes sets the default limit. The others have too few stars to measure it by.
 _COMMON = ("BSG", "YSG", "RSG")
-# The error of the classifier's calibration, as the scatter of a shift in the logarithm of each class's odds.
-_CALIBRATION = 0.3
+# The error of the classifier's calibration, as the scatter of a shift in the logarithm of the odds: of each class, and
+# of all contaminants together. Chosen so that the intervals cover the truth in the benchmark's mixtures.
+_CALIBRATION = (0.27, 0.45)
 _DRAWS, _FEWEST_DRAWS, _MOST_WORK = 300, 60, 10_000_000
 
 
@@ -82,14 +83,16 @@ def census(
     rows = _one_row_a_star(field)
     complete, notes = np.full(len(names), np.nan), []
 
-    if min_logL is not None or (field.has_massive_stars and "mc_distmod" in table.colnames):
-        if len(rows) and np.isnan(field.result.distmod[rows]).all():
-            raise MassclassError("A luminosity limit needs a distance. Classify the table again with --distance.")
+    if min_logL is not None or (field.has_massive_stars and {"mc_distmod", "mc_logL"} & set(table.colnames)):
         log_l = field.log_luminosity(rows)
+        if len(rows) and np.isnan(log_l).all() and np.isnan(field.result.distmod).all():
+            raise MassclassError(
+                "A luminosity limit needs a distance. Give --distance, or distance= to classify or properties."
+            )
         complete = _complete(field, rows, log_l)[places]
         min_logL, notes = _limit(min_logL, dict(zip(names, complete.tolist(), strict=True)))
         if unknown := np.isnan(log_l).sum():
-            notes.append(f"{unknown:,} rows with a class have no distance or luminosity, and are not counted.")
+            notes.append(f"{unknown:,} rows lack the distance or the bands for a luminosity, and are not counted.")
         rows = rows[log_l >= min_logL]
 
     expected, drawn = (values[:, places] for values in _draw_counts(field, rows))
@@ -168,13 +171,15 @@ def _draw_counts(field: Field, rows: Ints) -> tuple[Floats, Floats]:
     """Return, for many plausible fits, the expected number of each class, and a number that the rows may hold."""
     rng = np.random.default_rng(0)
     classes = len(field.result.classes)
+    is_contaminant = ~np.isin(field.result.classes, field.sought)
     expected, drawn = [], []
     for parameters in field.fit.draws(int(np.clip(_MOST_WORK / (len(rows) + 1), _FEWEST_DRAWS, _DRAWS)), rng):
         probabilities = field.probabilities(rows, parameters)
         expected.append(probabilities.sum(axis=0))
         # A row that is ruled out has some probability of being none of the classes.
         none = np.maximum(1 - probabilities.sum(axis=1, keepdims=True), 0)
-        odds = np.hstack([probabilities * rng.lognormal(0, _CALIBRATION, classes), none]).cumsum(axis=1)
+        shift = rng.normal(0, _CALIBRATION[0], classes) + rng.normal(0, _CALIBRATION[1]) * is_contaminant
+        odds = np.hstack([probabilities * np.exp(shift), none]).cumsum(axis=1)
         picked = (odds < rng.random((len(rows), 1)) * odds[:, -1:]).sum(axis=1)
         drawn.append(np.bincount(picked, minlength=classes)[:classes])
     return np.array(expected), np.array(drawn, float)

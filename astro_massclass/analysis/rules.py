@@ -35,6 +35,8 @@ _USUAL_CERTAINTY, _ASSUMED, _CREDIT = 0.07, 3.0, (0.05, 3.0)
 # The share of a contaminant that mimics each massive class, and how far its logarithm may move: without a control,
 # and once a control has measured it.
 _MIMICS, _UNMEASURED, _MEASURED = 3e-4, 2.0, 0.3
+# K dwarfs and giants are the exception: they have the colours of the warmer red supergiants in every band.
+_K_STARS = 0.01
 # The outskirts keep this share of the massive stars that the classifier assumed there.
 _MEMBERS_IN_CONTROL = 1e-4
 
@@ -53,7 +55,9 @@ def fit_massive_stars(
     rows = replace(rows, prior=rows.prior * np.where(np.outer(control, is_sought), _MEMBERS_IN_CONTROL, 1))
     is_rare = np.isin(kinds, RARE)
     fall, rise = np.select([is_rare[:, None], is_sought[:, None]], [_RARE, _SUPERGIANT], _CONTAMINANT).T
-    rules = Rules(fall, rise, np.isin(kinds, UNRELATED), _MIMICS * np.outer(~is_sought, is_sought), _UNMEASURED)
+    mimics = _MIMICS * np.outer(~is_sought, is_sought)
+    mimics[np.ix_(np.isin(kinds, "warm dwarf"), np.isin(kinds, "RSG"))] = _K_STARS
+    rules = Rules(fall, rise, np.isin(kinds, UNRELATED), mimics, _UNMEASURED)
 
     if control.any():
         outskirts = ShareFit(rows, control, replace(rules, mimic_freedom=_FREE))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from astropy import log
 from astropy import units as u
 from astropy.table import Column, Table
 
@@ -24,8 +25,8 @@ NEAR_CERTAIN = 0.85
 #: Few rows are ever reliable in a rare class, so it is hunted: at least this many candidates are listed.
 HUNTED = 20
 
-# These flags only say that the class is uncertain, which the probability says too.
-_UNCERTAIN = ("low_probability", "rare_class", "contaminated", "two_bands")
+# These flags only say that the class is uncertain, which the probability and the notes say too.
+_UNCERTAIN = ("low_probability", "rare_class", "contaminated", "two_bands", "shared_counterpart")
 # A neighbour that is fainter by more magnitudes than this adds under a tenth to the light.
 _HARMLESS = 2.5
 
@@ -77,7 +78,7 @@ def targets(
         The rows with all their columns, and ``mc_logL`` if there is a distance. In front are ``target_rank``,
         ``target_class``, ``target_prob``, ``target_expected`` (the true members expected down to that row) and
         ``target_note`` (a close neighbour, a shared counterpart, an uncertain class). ``meta["MC_EXPEC"]`` is the
-        number of true members expected in the list. No row has a flag but ``low_probability`` or ``rare_class``.
+        number of true members expected in the list. Rows with a flag such as ``outlier`` are never listed.
 
     Examples
     --------
@@ -90,6 +91,8 @@ def targets(
     result = Classified(table, model, columns)
     field = Field(result, region)
     names = field.chosen(classes)
+    if field.flagged(["no_distance"]).any() and np.isnan(result.distmod).all():
+        log.warning("No massive star is listed without a distance. Give --distance, or distance= to classify.")
     is_open = field.has_class & ~field.ruled_out & ~field.flagged([flag for flag in FLAGS if flag not in _UNCERTAIN])
     if max_mag is not None:
         is_open &= result.photometry[result.band(band).name][0] <= _limit(max_mag, result.band(band))
@@ -167,6 +170,7 @@ def _notes(field: Field, rows: Ints, sought: np.ndarray) -> list[str]:
 
     notes: list[list[str]] = [[] for _ in rows]
     sharing = np.bincount(field.star)
+    is_shared = field.flagged(["shared_counterpart"])
     for note, row, name in zip(notes, rows, sought, strict=True):
         if result.given[row] != name:
             note.append(f"classed {result.given[row]}")
@@ -175,6 +179,8 @@ def _notes(field: Field, rows: Ints, sought: np.ndarray) -> list[str]:
         if sharing[field.star[row]] > 1:
             others = np.flatnonzero(field.star == field.star[row])
             note.append(f"same counterpart as {' and '.join(named(other) for other in others if other != row)}")
+        elif is_shared[row]:
+            note.append("shares a counterpart")
     nearby = neighbours(field.positions, rows) if field.positions else ()
     for note, row, (others, arcsec) in zip(notes, rows, nearby, strict=False):
         for other, separation in zip(others, arcsec, strict=True):

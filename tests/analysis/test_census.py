@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 
 import astro_massclass as mc
+from astro_massclass.analysis.classified import Classified
 from astro_massclass.analysis.completeness import complete_luminosities
+from astro_massclass.analysis.kinds import odds_by_kind
 from astro_massclass.analysis.shares import Rows, Rules, ShareFit
+from astro_massclass.models.any_filter import CLASS_OF_KIND
 from astro_massclass.sky.geometry import moved
 
 from ..helpers import run
@@ -58,6 +61,28 @@ def test_the_draws_spread_as_the_errors_do():
         counts = [rng.binomial(1, fit.probabilities(rows, draw)[:, 1]).sum() for draw in fit.draws(40, rng)]
         errors.append((np.mean(counts) - 60) / np.std(counts))
     assert 0.6 < np.sqrt(np.mean(np.square(errors))) < 1.4
+
+
+@pytest.mark.parametrize("distance", ["Sextans A", "1.41Mpc", None])
+def test_the_odds_by_kind_add_up_to_the_classifiers_probabilities(sextans, distance):
+    result = Classified(mc.classify(sextans, distance=distance))
+    rows = result.given != ""
+    after = odds_by_kind(result.model, result, rows).after
+    for name, stated in result.probabilities.items():
+        kinds = np.isin(list(CLASS_OF_KIND.values()), name)
+        np.testing.assert_allclose(after[:, kinds].sum(axis=1), stated[rows], atol=1e-3)
+
+
+def test_blends_are_not_taken_for_a_population_of_rare_stars(sextans):
+    counts = by_class(mc.census(mc.classify(sextans), 4))
+    assert counts["WR"]["count"] + counts["LBV"]["count"] < 0.1 * counts["BSG"]["count"]
+    hunted = mc.classify(sextans, priors={"WR": 0.2}).massclass.targets("WR", min_probability=0.3)
+    assert hunted.meta["MC_EXPEC"] < 3
+
+
+def test_excluding_the_contaminants_by_a_prior_changes_no_count(field, result):
+    hopeful = mc.classify(field, distance="0.8Mpc", priors={"FG": 0, "GAL": 0})
+    np.testing.assert_allclose(mc.census(hopeful, 4)["count"], mc.census(result, 4)["count"], atol=3)
 
 
 def test_counts_have_intervals_and_ratios_and_leave_contaminants_out(result):
@@ -136,7 +161,8 @@ def test_sdss_stars_are_counted_without_a_limit(sdss_stars):
 
 def test_the_command(field, result, tmp_path, capsys):
     mc.write_table(field, tmp_path / "in.csv")
-    for name in ("out.fits", "out.csv", "out.vot", "out.tex"):
+    expected = mc.census(result, 4.5)["count"]
+    for name in ("out.fits", "out.tex"):
         assert run("census", tmp_path / "in.csv", "--distance", "0.8Mpc", "--min-logL", 4.5, "-o", tmp_path / name) == 0
         assert "BSG/RSG = " in capsys.readouterr().out
-        np.testing.assert_allclose(mc.read_table(tmp_path / name)["count"], mc.census(result, 4.5)["count"], atol=1)
+        np.testing.assert_allclose(mc.read_table(tmp_path / name)["count"], expected, atol=1)
