@@ -9,7 +9,7 @@ from pathlib import Path
 
 from astropy import log
 
-from . import accuracy, archives, census, files, foreground, properties, sdss, speed
+from . import archives, census, files, foreground, massive, paper, properties, sdss, speed
 
 SPEED = {
     "classify": speed.classify,
@@ -21,8 +21,11 @@ SPEED = {
     "galaxy": archives.memory,
 }
 ACCURACY = {
-    "massive": accuracy.massive,
-    "fields": accuracy.fields,
+    "massive": massive.run,
+    "fields": massive.fields,
+    "own-spectra": massive.own_spectra,
+    "massive-card": massive.write_scores,
+    "massive-paper": paper.run,
     "sdss": sdss.classes,
     "sdss-outside": sdss.outside,
     "sdss-kinds": sdss.kinds,

@@ -11,6 +11,7 @@ from sklearn.metrics import average_precision_score
 
 import astro_massclass as mc
 from astro_massclass.io.values import numbers, texts
+from astro_massclass.models.load import BUNDLED_FOLDER
 from astro_massclass.models.schemes import MASSIVE_STARS
 from astro_massclass.sky.environment import host_radius
 from astro_massclass.sky.geometry import separation
@@ -123,6 +124,55 @@ def members(folds: list[Fold]) -> None:
     )
 
 
+def as_published(data: Path, folds: list[Fold]) -> None:
+    """Score the LMC by table, and with the supergiants whose labels contradict their colours, which no fold saw."""
+    parts = [classified(folds, path, lambda table: only(table, LMC_BANDS)) for path in LMC]
+    show("LMC, the spectral types of Bonanos et al. alone", scores(parts[0]))
+    rest = mc.read_table(data / LMC[1])
+    rest["truth"] = texts(rest["SpT"])
+    rest = rest[~np.isin(rest["Name"], labelled_tables(data)[LMC[1]]["Name"])]
+    parts.append(mc.classify(only(rest, LMC_BANDS), folds[0].model, quiet=True))
+    show("LMC, with the labels that contradict the colours", scores(vstack(parts, metadata_conflicts="silent")))
+
+
+def own_spectra(data: Path) -> None:
+    """Add 100 LMC stars to a model that saw no star of the Clouds, nor one fifth of those of M31 and M33."""
+    tables, start = labelled_tables(data), without_the_clouds(data, fold=0)
+    stars = vstack([only(tables[path], LMC_BANDS) for path in LMC])
+    stars = stars[np.random.default_rng(0).permutation(len(stars))]
+    model = mc.train(stars[:100], "truth", start_from=start, quiet=True)
+    spirals = the_papers_stars(tables[M31_M33])
+    tests = {
+        "the other LMC stars": stars[100:],
+        "M31 and M33, never seen": spirals[spirals["fold"] == 0],
+        "M31 and M33, all": spirals,
+    }
+    for what, table in tests.items():
+        before, after = (scores(mc.classify(table, one, quiet=True)) for one in (start, model))
+        changes = {
+            f"{key} {when}": values[key]
+            for key in ("accuracy", "mean AP")
+            for when, values in (("before", before), ("after", after))
+        }
+        show(f"With 100 LMC stars added, {what}", changes)
+
+
+def card_scores(folds: list[Fold]) -> dict[str, object]:
+    """Return what the bundled model's card says of its accuracy."""
+    found = scores(classified(folds, M31_M33, the_papers_stars))
+    method = f"{found['stars']} stars of M31 and M33 in grizy and IRAC, 5-fold cross-validation by sky position"
+    names = {"accuracy": "accuracy", "reliable_accuracy": "accuracy if reliable", "reliable_share": "reliable"}
+    return {"method": method} | {key: round(float(found[name]), 3) for key, name in names.items()}
+
+
+def write_scores(data: Path) -> None:
+    """Write the cross-validated scores into the card of the bundled model, after it was rebuilt."""
+    model = mc.load_model("massive")
+    model.card["scores"] = card_scores(held_out(data))
+    model.save(BUNDLED_FOLDER / "massive.mcmodel", overwrite=True)
+    print(model.card["scores"])
+
+
 def _as_irac(table: Table) -> Table:
     out = only(table, f"{GRIZY} wise.W1 wise.W2", positions=False)
     out.rename_columns(out.colnames, [name.replace("wise.W", "irac.") for name in out.colnames])
@@ -198,6 +248,7 @@ def run(data: Path) -> None:
     """The recipe of the bundled model, cross-validated by sky position; then the bundled model on real fields."""
     folds = held_out(data)
     members(folds)
+    as_published(data, folds)
     contaminants(folds)
     other_galaxy(data)
     fields(data)

@@ -13,8 +13,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from ..hints import Bools, Floats, Ints
 from ..io.values import numbers
-from ..models.any_filter import KINDS, LUMINOSITIES, N_HOST, draw_sources, network_inputs, network_odds
-from ..models.field_priors import gaia_odds, sky_odds, wolf_rayet_share
+from ..models.any_filter import KINDS, LUMINOSITIES, N_HOST, draw_sources, kind_weights, network_inputs, network_odds
+from ..models.field_priors import gaia_odds
 from ..models.model import Model
 from ..models.predictor import Arrays
 from ..models.reading import Options, read_mapped
@@ -55,9 +55,7 @@ def odds_by_kind(model: Model, result: Classified, rows: Bools) -> Odds:
     apparent = shape.magnitudes[:, 1]
     absolute = np.clip(apparent - stars.distmod, *LUMINOSITIES)
 
-    weights = np.ones((len(KINDS) - 1, len(table)))
-    weights[N_HOST:] = arrays["prior.per_source"][:, None] * sky_odds(apparent, stars.distmod, stars.environment)[0]
-    weights[KINDS.index("WR")] = wolf_rayet_share(stars.environment)
+    weights = kind_weights(arrays, apparent, stars)[0]
     after = weights * network_odds(arrays, network_inputs(arrays, shape, stars.distmod))[:-1]
     after[N_HOST:] *= gaia_odds(stars.environment)
 

@@ -7,10 +7,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..hints import Bools, Floats
+from ..hints import Bools, Floats, Ints
 from ..photometry.stars import Photometry
 from ..surveys.records import Band
-from .field_priors import gaia_odds, sky_odds, wolf_rayet_share
+from .field_priors import faint_excess, gaia_odds, sky_odds, wolf_rayet_share
 from .predictor import Arrays, Flag, Prediction
 from .schemes import CLASSES, HOST_CLASSES
 from .sed import N_COLOURS, Projection, Shape, Singles, band_weights
@@ -30,11 +30,12 @@ _TWO_BAND_PROBABILITY = 0.9
 _MAX_ERROR, _PHOTOSPHERE = 0.3, 2.5
 # The chi-squared of a row under the library's Gaussian that marks an outlier: this, and this much for each band.
 _MAX_CHI2 = (25.0, 4.0)
-# A class of the host must stay this probable among all the stars and galaxies of an uncleaned field.
-_AMONG_ALL = 0.5
-# BLAS computes matrices of one small size alike and in one thread, so no digit of a row depends on the others.
-_TILE = 48
-_TILES_AT_A_TIME = 40
+# Colours count as explained by a kind outside the host even where that kind has a lower weight than this.
+_LEAST_ODDS = 0.7
+# A unit whose outgoing weights are all below this has no effect.
+_DEAD = 1e-4
+# BLAS multiplies matrices this small in one thread, which leaves the cores to the blocks; and this many fit the cache.
+_TILE, _TILES_AT_A_TIME = 48, 8
 
 
 def network_inputs(arrays: Arrays, shape: Shape, distmod: Floats) -> Singles:
@@ -51,24 +52,56 @@ def network_inputs(arrays: Arrays, shape: Shape, distmod: Floats) -> Singles:
     return x
 
 
-def network_odds(arrays: Arrays, x: Singles) -> Singles:
-    """Return the network's odds, with a row for each of `KINDS`."""
-    layers = [(arrays[f"net.w{k}"], arrays[f"net.b{k}"]) for k in range(sum(name[:5] == "net.w" for name in arrays))]
-    padded = np.zeros((-(-len(x) // _TILE), _TILE, x.shape[1]), np.float32)
-    padded.reshape(-1, x.shape[1])[: len(x)] = x
-    logits = np.empty((len(padded), _TILE, len(KINDS)), np.float32)
-    for start in range(0, len(padded), _TILES_AT_A_TIME):
-        values = padded[start : start + _TILES_AT_A_TIME]
-        for k, (weights, offsets) in enumerate(layers):
-            values = (np.maximum(values, 0, out=values) if k else values) @ weights
-            values += offsets
-        logits[start : start + _TILES_AT_A_TIME] = values
-    scores = np.ascontiguousarray(logits.reshape(-1, len(KINDS))[: len(x)].T)
+def _layers(arrays: Arrays) -> list[Floats]:
+    """Return the layers' matrices without the units that training left dead. A last unit of 1 carries the offsets."""
+    n_layers = sum(name.startswith("net.w") for name in arrays)
+    layers, inputs = [], np.arange(len(arrays["net.w0"]))
+    for k in range(n_layers):
+        matrix = np.vstack([arrays[f"net.w{k}"][inputs], arrays[f"net.b{k}"]]).astype(float)
+        if k + 1 < n_layers:
+            inputs = np.flatnonzero(np.abs(arrays[f"net.w{k + 1}"]).max(axis=1) > _DEAD)
+            matrix = np.column_stack([matrix[:, inputs], np.arange(len(matrix)) == len(matrix) - 1])
+        layers.append(np.ascontiguousarray(matrix))
+    return layers
+
+
+def network_odds(arrays: Arrays, x: Singles) -> Floats:
+    """Return the network's odds, with a row for each of `KINDS`.
+
+    It works in double precision: in single, a row's last digits would depend on its place in the table.
+    """
+    layers, step = _layers(arrays), _TILE * _TILES_AT_A_TIME
+    inputs, scores = np.ones((step, x.shape[1] + 1)), np.empty((len(KINDS), len(x)))
+    for start in range(0, len(x), step):
+        n = min(step, len(x) - start)
+        inputs[:n, :-1] = x[start : start + n]
+        values = inputs.reshape(_TILES_AT_A_TIME, _TILE, -1) @ layers[0]
+        for matrix in layers[1:]:
+            values = np.maximum(values, 0, out=values) @ matrix
+        scores[:, start : start + n] = values.reshape(step, -1)[:n].T
     scores -= scores.max(axis=0)
-    return np.asarray(np.exp(np.maximum(scores, -60, out=scores)))
+    return np.asarray(np.exp(np.maximum(scores, -60, out=scores), out=scores))
 
 
-def by_class(odds: Floats | Singles) -> Floats:
+def kind_weights(arrays: Arrays, apparent: Singles, stars: Photometry) -> tuple[Singles, Singles]:
+    """Return the factors that turn the network's odds into those at each row's place and magnitude in J.
+
+    The first has a row for each of `KINDS` but the last, and is for a usual catalogue. The second has the kinds outside
+    the host, as they are on the uncleaned sky. Gaia's evidence is in neither.
+    """
+    usual, uncleaned = sky_odds(apparent, stars.distmod, stars.environment)
+    # The host has more faint stars than the network saw. The old ones have all of that excess and the young ones about
+    # its square root, and the weights are relative to the young ones.
+    excess = np.sqrt(faint_excess(apparent - stars.distmod))
+    per_source = arrays["prior.per_source"][:, None].astype(np.float32) / excess
+    weights = np.ones((len(KINDS) - 1, len(stars)), np.float32)
+    weights[KINDS.index("WR")] = wolf_rayet_share(stars.environment)
+    weights[KINDS.index("AGB")] = excess
+    weights[N_HOST:] = usual * per_source
+    return weights, uncleaned * per_source
+
+
+def by_class(odds: Floats) -> Floats:
     """Add up the kinds of `KINDS` into probabilities, with a row for each of `CLASSES`."""
     total = np.empty((len(CLASSES), odds.shape[1]))
     total[[CLASSES.index(name) for name in HOST_CLASSES]] = odds[:N_HOST]
@@ -89,15 +122,14 @@ class AnyFilter:
         """Classify stars."""
         shape = self._projection(stars.bands)(stars.mag, stars.err)
         odds = network_odds(self.arrays, network_inputs(self.arrays, shape, stars.distmod))
-        # The network took each kind outside the host to be as common as it was among its training copies.
-        odds[N_HOST:-1] *= self.arrays["prior.per_source"].astype(np.float32)[:, None]
-        odds[KINDS.index("WR")] *= wolf_rayet_share(stars.environment)
-        usual, uncleaned = sky_odds(shape.magnitudes[:, 1], stars.distmod, stars.environment)
-        outside = odds[N_HOST:-1] * gaia_odds(stars.environment)
-        in_host, mismatch = sum(odds[:N_HOST]), odds[-1] * np.float32(self.arrays["prior.mismatch"])
-        is_outlier = mismatch > in_host + sum(odds[N_HOST:-1] * np.maximum(usual, 1))
-        odds[N_HOST:-1] = outside * usual
-        p = by_class(odds).T
+        weights, uncleaned = kind_weights(self.arrays, shape.magnitudes[:, 1], stars)
+        explained = sum(odds[:N_HOST]) + sum(odds[N_HOST:-1] * np.maximum(weights[N_HOST:], _LEAST_ODDS))
+        is_outlier = odds[-1] * self.arrays["prior.mismatch"] > explained
+        odds[N_HOST:-1] *= gaia_odds(stars.environment)
+        outside = sum(odds[N_HOST:-1] * uncleaned)
+        odds[:-1] *= weights
+        old = odds[KINDS.index("AGB")]
+        young, p = sum(odds[:N_HOST]) - old, by_class(odds).T
 
         has_distance, n_bands = np.isfinite(stars.distmod), stars.n_bands
         absolute = shape.magnitudes - stars.distmod[:, None].astype(np.float32)
@@ -109,8 +141,12 @@ class AnyFilter:
         def of_the_host(rows: Bools) -> Flag:
             return lambda best: rows & of_host[best]
 
-        def luminosity(best: np.ndarray) -> Singles:
+        def luminosity(best: Ints) -> Singles:
             return absolute[np.arange(len(best)), band.astype(np.intp)[best]]
+
+        def is_outnumbered(best: Ints) -> Bools:
+            is_few = np.where(best == CLASSES.index("AGB"), old < outside, young < old + outside)
+            return np.asarray(of_host[best] & has_distance & is_few)
 
         flags = {
             "no_distance": of_the_host(~has_distance),
@@ -119,7 +155,7 @@ class AnyFilter:
             "infrared_only": ~np.isfinite(stars.mag[:, is_short]).any(axis=1),
             "too_faint": lambda best: luminosity(best) > faintest[best],
             "too_bright": lambda best: luminosity(best) < brightest[best],
-            "contaminated": of_the_host(has_distance & (in_host < _AMONG_ALL * (in_host + sum(outside * uncleaned)))),
+            "contaminated": is_outnumbered,
             "two_bands": lambda best: (n_good == 2) & (p[np.arange(len(best)), best] < _TWO_BAND_PROBABILITY),
         }
         return Prediction(p, flags)
@@ -134,7 +170,7 @@ class AnyFilter:
         return {name: np.percentile(mag[classes == name], [16, 50, 84], axis=0).T for name in CLASSES}
 
 
-def draw_sources(arrays: Arrays, kinds: np.ndarray, rng: np.random.Generator) -> Floats:
+def draw_sources(arrays: Arrays, kinds: Ints, rng: np.random.Generator) -> Floats:
     """Draw absolute AB magnitudes in all the model's filters, from its Gaussian mixture for each of `KINDS`."""
     shares = arrays["mixture.weights"][kinds].cumsum(axis=1)
     parts = (shares[:, :-1] < rng.random((len(kinds), 1))).sum(axis=1)

@@ -16,13 +16,13 @@ from ..photometry.columns import find_columns, require_bands
 from ..photometry.extract import extract, extract_parameters
 from ..photometry.stars import Environment, Photometry
 from ..sky.astrometry import GAIA_KEYS, Astrometry, measured_quantities, read_astrometry
+from ..sky.dust import map_reddening
 from ..sky.environment import (
     MARKED_EVIDENCE,
     gaia_evidence,
     host_motion,
     host_radius,
     host_size,
-    map_reddening,
     sin_latitude,
 )
 from ..sky.positions import read_positions

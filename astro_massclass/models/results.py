@@ -31,7 +31,7 @@ FLAGS = {
     "noisy": "Too few bands have errors of 0.3 mag or less",
     "infrared_only": "No band lies below 2.5 micron, so its temperature is unknown",
     "two_bands": "One colour is too little, unless the class is nearly certain",
-    "contaminated": "At this place and magnitude, more Milky Way stars or galaxies look like it than stars of the host",
+    "contaminated": "At this place and magnitude more Milky Way stars, galaxies or giants than such stars look like it",
     "incomplete": "Too many of a paper's inputs had to be guessed",
     "subdwarf": "SDSS's O and B stars are mostly hot subdwarfs and white dwarfs",
     "rare_class": "The class had fewer than ten training stars",
@@ -126,11 +126,15 @@ def _about(description: str, ucd: str) -> dict[str, object]:
 
 
 def _words(flags: dict[str, Bools]) -> np.ndarray:
-    names = sorted(flags, key=list(FLAGS).index)
-    codes = np.sum([flags[name] * np.uint32(1 << k) for k, name in enumerate(names)], axis=0, dtype=np.uint32)
+    names = [name for name in FLAGS if name in flags and flags[name].any()]
+    codes = np.zeros(len(flags["too_few_bands"]), np.intp)
+    for k, name in enumerate(names):
+        codes[flags[name]] += 1 << k
     used = np.flatnonzero(np.bincount(codes, minlength=1))
     phrases = np.array([",".join(name for k, name in enumerate(names) if code >> k & 1) for code in used] or [""])
-    return np.asarray(phrases[np.searchsorted(used, codes)])
+    places = np.zeros(used.max(initial=0) + 1, np.intp)
+    places[used] = np.arange(len(used))
+    return phrases.take(places[codes])
 
 
 def probability_columns(table: Table) -> dict[str, str]:

@@ -106,10 +106,10 @@ class Projection:
         values = np.where(missing, 0, mag + self._offset)
         brightness = values.sum(axis=1) / np.maximum(n - missing.sum(axis=1), 1)
         values = np.ascontiguousarray(np.where(missing, 0, values - brightness[:, None]), np.float32)
-        out = np.einsum("nb,nbd->nd", values, gains[which])
+        out = np.einsum("nb,nbd->nd", values, gains.take(which, axis=0))
         magnitudes = out[:, N_COLOURS:-n] + self._mean_magnitudes + brightness[:, None].astype(np.float32)
         chi2 = np.einsum("nb,nb->n", out[:, -n:], values)
-        return Shape(out[:, :N_COLOURS], widths[which], magnitudes, chi2)
+        return Shape(out[:, :N_COLOURS], widths.take(which, axis=0), magnitudes, chi2)
 
     def _condition(self, patterns: NDArray[np.uint8]) -> tuple[Singles, Singles]:
         """Return, for each pattern of noise levels, the map from measurements to a shape, and that shape's widths."""

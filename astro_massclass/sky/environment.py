@@ -1,25 +1,14 @@
-"""Where each row lies: its Galactic latitude and dust, its radius in its host, and what Gaia says of it."""
+"""Where each row lies: its Galactic latitude, its radius in its host, and what Gaia says of it."""
 
 from __future__ import annotations
-
-from functools import cache
-from importlib.metadata import distribution
 
 import numpy as np
 
 from ..hints import Floats, Ints
 from .astrometry import PARALLAX_FLOOR, Astrometry
-from .geometry import unit_vectors
+from .geometry import TO_GALACTIC, unit_vectors
 from .registry import GALAXIES, Galaxy
 
-# The rotation from ICRS to Galactic coordinates: the Hipparcos Catalogue, volume 1, section 1.5.3.
-_TO_GALACTIC = np.array(
-    [
-        [-0.0548755604, -0.8734370902, -0.4838350155],
-        [0.4941094279, -0.4448296300, 0.7469822445],
-        [-0.8676661490, -0.1980763734, 0.4559837762],
-    ]
-)
 # Discs are thick and warped, and dwarfs are irregular, so no host is taken to be thinner than this on the sky.
 _THINNEST = 0.35
 
@@ -35,9 +24,9 @@ MARKED_EVIDENCE = 1 / _SPURIOUS
 def sin_latitude(ra: Floats, dec: Floats, host: Ints) -> Floats:
     """Return |sin b|: that of the host, for rows that have one. NaN where neither is known."""
     centres = unit_vectors(*np.array([(galaxy.ra, galaxy.dec) for galaxy in GALAXIES]).T)
-    sine = np.append(centres @ _TO_GALACTIC[2], np.nan)[host]
+    sine = np.append(centres @ TO_GALACTIC[2], np.nan)[host]
     rows = np.flatnonzero((host < 0) & np.isfinite(ra))
-    sine[rows] = (unit_vectors(ra[rows], dec[rows]) * _TO_GALACTIC[2]).sum(axis=1)
+    sine[rows] = (unit_vectors(ra[rows], dec[rows]) * TO_GALACTIC[2]).sum(axis=1)
     return np.abs(sine)
 
 
@@ -66,26 +55,6 @@ def host_radius(ra: Floats, dec: Floats, host: Ints, thinnest: float = _THINNEST
         major, minor = east * sin + north * cos, (east * cos - north * sin) / max(galaxy.axis_ratio, thinnest)
         radius[rows] = np.where(is_behind, 1, np.sqrt(major**2 + minor**2)) / _r25(galaxy)
     return radius
-
-
-@cache
-def _dust_map() -> tuple[Floats, int, str]:
-    from astropy.io import fits
-
-    path = distribution("gdpyc").locate_file("gdpyc/data/dust_ebv_SFD_healpix_lowres.fits")
-    rows, header = fits.getdata(path, header=True)
-    return np.array(rows.field(0), float).ravel(), header["NSIDE"], header["ORDERING"].lower()
-
-
-def map_reddening(ra: Floats, dec: Floats) -> Floats:
-    """Return E(B-V) from the map of Schlegel et al. 1998, in gdpyc's copy, whose pixels are a degree wide."""
-    from astropy import units as u
-    from astropy_healpix import lonlat_to_healpix
-
-    values, nside, order = _dust_map()
-    x, y, z = np.einsum("ij,nj->in", _TO_GALACTIC, unit_vectors(ra, dec))
-    longitude, latitude = np.arctan2(y, x) * u.rad, np.arcsin(np.clip(z, -1, 1)) * u.rad
-    return np.asarray(values[lonlat_to_healpix(longitude, latitude, nside, order=order)])
 
 
 def host_motion(host: Ints, distmod: Floats) -> Floats:

@@ -19,6 +19,15 @@ if TYPE_CHECKING:
 Degrees: TypeAlias = Floats | float
 Region: TypeAlias = "Ellipse | EllipseSkyRegion | CircleSkyRegion"
 
+#: The rotation from ICRS to Galactic coordinates: the Hipparcos Catalogue, volume 1, section 1.5.3.
+TO_GALACTIC = np.array(
+    [
+        [-0.0548755604, -0.8734370902, -0.4838350155],
+        [0.4941094279, -0.4448296300, 0.7469822445],
+        [-0.8676661490, -0.1980763734, 0.4559837762],
+    ]
+)
+
 
 def unit_vectors(ra: Degrees, dec: Degrees) -> Floats:
     """Return points on the unit sphere, with x, y and z along the last axis."""

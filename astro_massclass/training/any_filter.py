@@ -25,13 +25,14 @@ from .copies import CROWDED, OUTSIDE_SHARE, TEACHER_BANDS, Copies, Observer, sha
 from .library import NAMES, J, joint_gaussian, make_library
 from .sources import SIMULATED, Sources, real_sources, simulated_sources
 
-SETTINGS = {"hidden_layer_sizes": [96, 48], "alpha": 0.02, "batch_size": 512, "n_copies": 1_000_000, "n_epochs": 8}
+# With the unit that carries the offsets, the layers are multiples of eight wide, which BLAS multiplies fastest.
+SETTINGS = {"hidden_layer_sizes": [71, 39], "alpha": 0.01, "batch_size": 512, "n_copies": 1_000_000, "n_epochs": 12}
 #: The weight of sources that `field_priors` takes a host's density to count: those of M31 and M33.
-REFERENCE_WEIGHT = 1000.0
+REFERENCE_WEIGHT = 1150.0
 _FIRST_RATE, _LAST_RATE = 4e-3, 1e-4
 # Mismatches are far rarer in a catalogue than among the copies, by about this factor.
 _MISMATCH = 0.1
-_RELABELLED = 0.8
+_RELABELLED = 0.85
 _AXES, _PARTS = 14, 6
 
 # For each class: which of r, J and [3.6] its luminosity is judged in, and the faintest and brightest absolute AB
@@ -65,7 +66,7 @@ def relabelled(copies: Copies, sources: Sources, rng: np.random.Generator) -> In
     """
     stars = sources[(sources.table == CROWDED) & (sources.kind < N_HOST)]
     mag = stars.magnitudes[:, :, [NAMES.index(name) for name in TEACHER_BANDS]].mean(axis=1)
-    forest = ExtraTreesClassifier(150, min_samples_leaf=2, max_features=0.4, random_state=int(rng.integers(2**31)))
+    forest = ExtraTreesClassifier(200, min_samples_leaf=2, max_features=0.4, random_state=int(rng.integers(2**31)))
     forest.fit(_teacher_inputs(mag), stars.kind, stars.weight)
     rows = np.flatnonzero(np.isfinite(copies.clean[:, 0]) & (rng.random(len(copies.kind)) < _RELABELLED))
     below = forest.predict_proba(_teacher_inputs(copies.clean[rows].astype(float))).cumsum(axis=1)[:, :-1]

@@ -87,7 +87,7 @@ def _rare_stars(table: Table) -> list[str | None]:
 def _m33_supergiants(table: Table) -> list[str | None]:
     """Keep the secure members, but not the yellow ones that are as hot as A stars."""
     kinds = texts(table["sample"])
-    kept = (numbers(table["rank"], "rank") == 1) & (numbers(table["logT"], "logT") < np.log10(7500))
+    kept = (numbers(table["rank"], "rank") == 1) & (numbers(table["logT"], "logT") < np.log10(7300))
     return [str(kind) if is_kept else None for kind, is_kept in zip(kinds, kept, strict=True)]
 
 
@@ -116,7 +116,7 @@ TABLES = (
         "M31 and M33 sources of Maravelias et al. 2022 (A&A 666, A122), with spectral types from the literature in its "
         "table 1; github.com/gmaravel/pc4mas, commit ec647fa",
         _types("newCC"),
-        {"*": 1.2, "WR": 2.0, "quasar": 10.0, "galaxy": 10.0},
+        {"*": 1.4, "WR": 2.8, "quasar": 10.0, "galaxy": 10.0},
     ),
     TrainingTable(
         "massive/lmc_bonanos2009/table3.dat",
@@ -154,7 +154,7 @@ TABLES = (
         "LMC sources classed from Spitzer spectra by Jones et al. 2017; "
         "github.com/bramochsendorf/ml_yso, commit 841e09e",
         _sage,
-        {"*": 0.3, "AGB": 0.5, "NEB": 0.25},
+        {"*": 0.3, "AGB": 0.5, "NEB": 0.15},
     ),
     TrainingTable(
         "contaminants/milky_way_fgk.csv",

@@ -10,6 +10,7 @@ import numpy as np
 from ..hints import Bools, Floats, Ints
 from ..models.any_filter import KINDS, LUMINOSITIES, N_HOST, network_inputs
 from ..models.predictor import Arrays
+from ..models.schemes import MASSIVE_STARS
 from ..models.sed import PIVOT, REFERENCE, Projection, Singles
 from ..surveys.records import Band
 from ..surveys.registry import band_named
@@ -41,18 +42,24 @@ _SPACE = {
 # Shares of the batches: from space, and through filters drawn quite at random.
 _FROM_SPACE, _AT_RANDOM = 0.16, 0.06
 # Shares of the copies: of real sources, seen as they were measured; without a distance; blended with a classmate.
-_AS_MEASURED, _WITHOUT_DISTANCE, _BLENDED = 0.45, 0.15, 0.8
+_AS_MEASURED, _WITHOUT_DISTANCE, _BLENDED = 0.45, 0.12, 0.8
+# Pan-STARRS with IRAC is the commonest catalogue, so the M31 and M33 stars keep their bands more often.
+_AS_MEASURED_CROWDED = 0.7
 # How far a copy may move towards its classmate, as a share of the way.
 _REACH = 0.5
 # Scatter that no error admits, in magnitudes: of a band, a survey's zero point, E(B-V) and the distance.
 _JITTER, _ZERO_POINT, _REDDENING, _DISTANCE = 0.02, 0.02, 0.03, 0.15
+# The flux density of a star-forming disc's dust, by wavelength in micron; the share of copies that have some of it; and
+# between which multiples of their own flux at 8 micron. In the inner disc of NGC 2403 it reaches a hundred.
+_INTERSTELLAR = ((3.0, 3.5, 4.5, 5.7, 7.9, 12, 24), (0.0, 0.015, 0.015, 0.25, 1.0, 1.0, 3.0))
+_GLOWING, _GLOW = 0.3, (1.0, 120.0)
 _BATCH = 500
 
 #: The table of the M31 and M33 stars, and the bands that nearly all of them have.
 CROWDED, TEACHER_BANDS = 0, ("ps1.g", "ps1.r", "ps1.i", "ps1.z", "ps1.y", "irac.1", "irac.2")
 # Spectroscopy went deep there only for the rare classes, but the common ones go on, and are as blended. So this share
 # of the copies of blue and yellow stars is dimmed, by between these magnitudes. Else every faint one is a Wolf-Rayet.
-_DIMMED, _DIMMING = 0.2, (1.2, 3.5)
+_DIMMED, _DIMMING = 0.15, (1.2, 3.5)
 
 
 @dataclass(frozen=True)
@@ -97,17 +104,34 @@ class Observer:
         again = rows[is_common & (rng.random(n) < _DIMMED)]
         rows, dimming = np.append(rows, again), np.append(np.zeros(n), rng.uniform(*_DIMMING, len(again)))
         mates = self._classmates(sources, rows)
-        # Copies that keep their own bands go with the others of their table, which has few bands in all.
-        table = np.where(rng.random(len(rows)) < _AS_MEASURED, sources.table[rows], SIMULATED)
+        models = self._models(sources, rows)
+        # Copies that take a real source's bands go with the others of its table, which has few bands in all.
+        chance = np.where(sources.table[models] == CROWDED, _AS_MEASURED_CROWDED, _AS_MEASURED)
+        table = np.where(rng.random(len(rows)) < chance, sources.table[models], SIMULATED)
         parts = []
         for group in np.unique(table):
             places = np.flatnonzero(table == group)
             for batch in np.array_split(rng.permutation(places), -(-len(places) // _BATCH)):
-                parts.append(self._batch(sources, rows[batch], mates[batch], dimming[batch], group != SIMULATED))
+                errors = None if group == SIMULATED else sources.errors[models[batch]]
+                parts.append(self._batch(sources, rows[batch], mates[batch], dimming[batch], errors))
         return Copies.joined(parts)
 
-    def _batch(self, sources: Sources, rows: Ints, mates: Ints, dimming: Floats, as_measured: bool) -> Copies:
-        rng, errors, kinds = self.rng, sources.errors[rows], sources.kind[rows]
+    def _models(self, sources: Sources, rows: Ints) -> Ints:
+        """Return for each copy the real source whose bands and errors it may take: a massive star takes its own.
+
+        The rest mostly take a massive star's too. Else the survey would give the class away, since the dwarfs come
+        with WISE and the AGB stars with no optical band.
+        """
+        is_massive = (sources.table != SIMULATED) & (sources.kind < len(MASSIVE_STARS))
+        if not is_massive.any():
+            return rows
+        weights = sources.weight * is_massive
+        keeps_own = is_massive[rows] | ((sources.table[rows] != SIMULATED) & (self.rng.random(len(rows)) < 0.25))
+        return np.where(keeps_own, rows, self.rng.choice(len(sources), len(rows), p=weights / weights.sum()))
+
+    def _batch(self, sources: Sources, rows: Ints, mates: Ints, dimming: Floats, errors: Floats | None) -> Copies:
+        rng, kinds, as_measured = self.rng, sources.kind[rows], errors is not None
+        errors = sources.errors[rows] if errors is None else errors
         seen = self._some_of(np.isfinite(errors).any(axis=0)) if as_measured else self._instrument()
         filters = [*seen, self._pivot, *map(self.names.index, TEACHER_BANDS)]
         own, other = (self._spectra(sources, which, filters) for which in (rows, mates))
@@ -149,14 +173,14 @@ class Observer:
 
     def _some_of(self, measured: np.ndarray) -> list[int]:
         """Return a table's bands, often without those that other catalogues lack: Gaia's, J, or all beyond 5 micron."""
-        seen = np.flatnonzero(measured).tolist()
-        for is_lost, chance in (
-            (lambda band: band.survey == "gaia", 0.7),
-            (lambda band: band.survey == "ukirt", 0.7),
-            (lambda band: band.wavelength > 5, 0.6),
+        seen, draw = np.flatnonzero(measured).tolist(), self.rng.random(2)
+        for is_lost, loses in (
+            (lambda band: band.survey == "gaia", draw[0] < 0.75),
+            (lambda band: band.survey == "ukirt", draw[0] < 0.8),
+            (lambda band: band.wavelength > 5, draw[1] < 0.65),
         ):
             kept = [k for k in seen if not is_lost(self.bands[k])]
-            seen = kept if len(kept) > 2 and self.rng.random() < chance else seen
+            seen = kept if len(kept) > 2 and loses else seen
         return seen
 
     def _observed(self, mag: Floats, own_errors: Floats, seen: list[int], kinds: Ints) -> tuple[Singles, Ints, Bools]:
@@ -166,6 +190,7 @@ class Observer:
         # Sources outside the host seem to have any luminosity in it.
         shift = np.where(kinds < N_HOST, rng.normal(0, _DISTANCE, n), rng.uniform(*LUMINOSITIES, n) - mag[:, -1])
         mag = mag[:, :-1] + shift[:, None] + rng.normal(0, _REDDENING, (n, 1)) * [band.extinction for band in bands]
+        mag = self._with_interstellar_dust(mag, bands)
         surveys = np.unique([band.survey for band in bands], return_inverse=True)[1]
         mag += rng.normal(0, _ZERO_POINT, (n, surveys.max() + 1))[:, surveys]
 
@@ -192,6 +217,19 @@ class Observer:
         shape = Projection(self.arrays, bands)(mag, err)
         distmod = np.where(rng.random(n) < _WITHOUT_DISTANCE, np.nan, 0.0)
         return network_inputs(self.arrays, shape, distmod), kinds, kept
+
+    def _with_interstellar_dust(self, mag: Floats, bands: list[Band]) -> Floats:
+        """Add to some rows, of every kind, the glow of the host's dust that shares a mid-infrared beam with them."""
+        microns = np.array([band.wavelength for band in bands], float)
+        if microns.max() < 5:
+            return mag
+        rng, n = self.rng, len(mag)
+        glow = np.interp(microns, *_INTERSTELLAR, left=0) * rng.lognormal(0, 0.4, mag.shape)
+        ratio = np.exp(rng.uniform(*np.log(_GLOW), (n, 1))) * (rng.random((n, 1)) < _GLOWING)
+        # The source's own flux at 8 micron is taken from its band nearest to 4, as for a photosphere.
+        nearest = np.abs(np.log(microns / 4)).argmin()
+        own = np.nan_to_num(10 ** (-0.4 * mag[:, [nearest]])) * min(microns[nearest] / 8, 1) ** 2
+        return np.asarray(-2.5 * np.log10(10 ** (-0.4 * mag) + ratio * own * glow))
 
     def _mismatched(self, mag: Floats, bands: list[Band], surveys: Ints, kinds: Ints) -> Ints:
         """Spoil some rows as real ones are: by a wrong counterpart, one bad band, or AB magnitudes taken for Vega."""

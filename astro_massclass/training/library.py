@@ -164,7 +164,7 @@ def make_library(folder: Path, rng: np.random.Generator) -> Library:
     """Draw the library from the spectra in `folder`."""
     maker, found, teff = _Maker(folder, rng), {}, {}
 
-    hot, teff["hot"] = maker.atmospheres(1500, (7500, 42000), (1, 4.5))
+    hot, teff["hot"] = maker.atmospheres(1500, (7200, 42000), (1, 4.5))
     hot = maker.with_lines(maker.with_wind(hot, 0.25), 0.2, (10, 200))
     found["hot"] = maker.in_a_galaxy(hot, 0.13, 0.25)
     shells = maker.with_lines(maker.with_wind(maker.atmospheres(400, (8000, 28000), (1, 3.5))[0], 0.8), 0.9, (30, 700))
@@ -177,7 +177,7 @@ def make_library(folder: Path, rng: np.random.Generator) -> Library:
         (0.2, 5),
     )
     found["wolf-rayet"] = maker.in_a_galaxy(maker.with_dust(winds, 0.05, (800, 1300), (1, 30)), 0.15, 0.25)
-    yellow, teff["yellow"] = maker.atmospheres(700, (4800, 7500), (0.5, 2))
+    yellow, teff["yellow"] = maker.atmospheres(700, (4800, 7000), (0.5, 2))
     found["yellow"] = maker.in_a_galaxy(maker.with_dust(yellow, 0.15, (300, 900), (0.01, 1)), 0.12, 0.2)
 
     red, teff["red"] = maker.atmospheres(1500, (3600, 4700), (0, 1))

@@ -13,7 +13,7 @@ from ..hints import Bools, Floats, Ints
 from ..models.any_filter import KINDS, N_HOST
 from ..models.predictor import Arrays
 from ..models.reading import Options, Reading, deredden, map_columns, read_stars
-from ..sky.environment import map_reddening
+from ..sky.dust import map_reddening
 from ..surveys.records import Band
 from ..surveys.registry import band_named
 from .catalogues import TABLES, TrainingTable
@@ -36,13 +36,13 @@ _SCATTER, _BLENDED = 0.04, {"gaia.BP": 0.25, "gaia.RP": 0.25, "gaia.G": 0.1}
 # counts for, a band, the brightest and faintest absolute Vega magnitude there, and the slope of log counts against it.
 _POPULATIONS = (
     ("BSG", "hot", 330, "johnson.V", -7.5, 0.0, 0.12),
-    ("YSG", "yellow", 70, "johnson.V", -8.0, -2.0, 0.2),
+    ("YSG", "yellow", 50, "johnson.V", -8.0, -2.0, 0.2),
     ("RSG", "red", 300, "2mass.Ks", -11.0, -6.8, 0.25),
-    ("AGB", "oxygen", 420, "2mass.Ks", -9.0, -6.0, 0.6),
-    ("AGB", "carbon", 200, "2mass.Ks", -9.0, -6.8, 0.2),
+    ("AGB", "oxygen", 520, "2mass.Ks", -9.0, -6.0, 0.6),
+    ("AGB", "carbon", 280, "2mass.Ks", -9.0, -6.8, 0.2),
     ("AGB", "dusty", 70, "irac.1", -11.0, -8.0, 0.4),
-    ("AGB", "giant", 500, "2mass.Ks", -6.6, -1.0, 0.0),
-    ("NEB", "nebula", 90, "johnson.R", -11.0, -3.0, 0.12),
+    ("AGB", "giant", 800, "2mass.Ks", -6.6, -1.0, 0.0),
+    ("NEB", "nebula", 55, "johnson.R", -11.0, -3.0, 0.12),
     ("galaxy", "galaxy", 1800, "2mass.J", -7.0, -6.0, 0.0),
     ("quasar", "quasar", 150, "2mass.J", -7.0, -6.0, 0.0),
 )
@@ -172,7 +172,7 @@ def simulated_sources(library: Library, rng: np.random.Generator) -> Sources:
         levels = np.linspace(brightest, faintest, 200)
         luminosity = rng.choice(levels, n, p=10 ** (slope * levels) / np.sum(10 ** (slope * levels)))
         if family in ("red", "giant"):  # along both branches the brighter stars are the cooler ones
-            order = np.argsort(np.log(np.tile(library.teff[family], 2)) + rng.normal(0, 0.04, n))
+            order = np.argsort(np.log(np.tile(library.teff[family], 2)) + rng.normal(0, 0.05, n))
             luminosity[order] = np.sort(luminosity)
         mag = shapes - shapes[:, [band]] + (luminosity + BANDS[band].vega_to_ab)[:, None]
         spectra = mag[:, None] + 0.3 * completer.bends((n, DRAWS), rng)

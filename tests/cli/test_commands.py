@@ -58,7 +58,7 @@ def test_classify_takes_the_options_of_python(field):
         ("classify in.csv -o out.csv --config timeout=soon", "timeout"),
         ("galaxy M33 -o out.csv --radius 5", "unit"),
         ("galaxy M33 -o out.csv --radius 40deg", "3 degrees"),
-        ("galaxy M33 -o out.csv --priors AGB=1", "priors"),
+        ("galaxy M33 -o out.csv --priors OB=1", "priors"),
         ("train in.csv --label type -o m", "no column 'type'"),
         ("train in.csv --label id -o m", "limit"),
         ("train in.csv --label simulated_as -o m --recipe best", "no recipe"),
@@ -69,11 +69,11 @@ def test_classify_takes_the_options_of_python(field):
         ("evaluate in.csv --label simulated_as --folds 1", "folds"),
         ("evaluate in.csv --label simulated_as --jobs 0", "jobs"),
         ("evaluate in.csv --label simulated_as --model massive --experiment all", "need training"),
-        ("targets in.csv -o out.csv --max-mag 20 --band K", "no band 'K'"),
+        ("targets in.csv -o out.csv --max-mag 20 --band K --model massive-paper", "no band 'K'"),
         ("samp --model best", "bundled"),
         ("samp --distance 1.41", "unit"),
-        ("samp --priors AGB=0.1", "priors"),
-        ("samp --column k=K", "not a band"),
+        ("samp --priors OB=0.1", "priors"),
+        ("samp --column q=K", "not a band"),
     ],
 )
 def test_a_mistake_gives_one_message_and_no_file(command, cause, tmp_path, capsys):

@@ -17,8 +17,8 @@ def test_sextans_a_is_not_full_of_wolf_rayet_stars(sextans, distance):
 
 
 def test_quasars_without_y_are_background_objects():
-    unseen = mc.read_table(real("massive/quasars_stripe82.csv"))[1::2]
-    assert np.mean(mc.classify(unseen)["mc_class"] == "GAL") >= 0.85
+    quasars = mc.read_table(real("massive/quasars_stripe82.csv"))  # fewer than a tenth were trained on
+    assert np.mean(mc.classify(quasars, survey="sdss")["mc_class"] == "GAL") >= 0.9
 
 
 @pytest.mark.parametrize("name", ["spec-2942-54521-0124.fits", "spec-4055-55359-0001.fits"])

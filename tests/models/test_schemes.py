@@ -17,7 +17,7 @@ TYPES = {
     "LBV": ["LBV"],
     "WR": ["WN7+Neb", "WC4+O6", "O6+WN3", "Ofpe/WN9"],
     "GAL": ["QSO", "AGN", "Galaxy"],
-    None: ["cLBV", "AGB", "HII", "", None, 3.5, "Star", "B2:", "WN7:+Neb"],
+    None: ["cLBV", "", None, 3.5, "Star", "B2:", "WN7:+Neb"],
 }
 
 

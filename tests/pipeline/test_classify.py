@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import astro_massclass as mc
+from astro_massclass.surveys.registry import MASSIVE_BANDS
 
 from ..helpers import BANDS, QUICK, assert_same_answers, cells, probabilities
 
@@ -40,11 +41,11 @@ def test_the_input_comes_back_unchanged_with_the_columns_added(field, kind):
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_probabilities_sum_to_one_and_need_three_bands(field, model):
-    for name in ("gmag", "rmag", "imag", "zmag", "ymag"):
+def test_probabilities_sum_to_one_and_need_enough_bands(field, model):
+    for name in ("gmag", "rmag", "imag", "zmag", "ymag", "[3.6]"):
         field[name].mask[:5] = True
     out = mc.classify(field, model)
-    has_class = out["mc_n_bands"] >= 3
+    has_class = out["mc_n_bands"] >= mc.load_model(model).min_bands
     assert (out["mc_class"].mask == ~has_class).all()
     assert set(out["mc_flags"][:5]) == {"too_few_bands"}
     np.testing.assert_allclose(probabilities(out)[has_class].sum(axis=1), 1, atol=1e-9)
@@ -124,12 +125,14 @@ def test_a_row_in_a_registry_galaxy_gets_its_distance_and_reddening(field):
     expected = mc.classify(field["gmag", "rmag", "imag", "[3.6]"], distance="IC10")
     field = field["gmag", "rmag", "imag", "[3.6]"]
     field["ra"], field["dec"] = 5.07, 59.3
-    assert_same_answers(mc.classify(field), expected)
+    assert (expected["mc_distmod"][0], expected["mc_ebv"][0]) == pytest.approx((24.46, 0.88), abs=0.01)
+    assert_same_answers(mc.classify(field), mc.classify(field, distance=0.78 * u.Mpc, ebv=0.88))
+    assert_same_answers(mc.classify(field), mc.classify(field, distance="ic 10"))
 
 
 def test_ebv_undoes_reddening(field):
     expected = mc.classify(field, ebv=0.05)
-    for band in mc.load_model("massive").bands:
+    for band in MASSIVE_BANDS:
         field[field.massclass.bands[band.name].column] += 0.5 * band.extinction
     field["dust"] = 0.55
     assert_same_answers(mc.classify(field, ebv="dust"), expected)
@@ -146,8 +149,8 @@ def test_noisier_stars_get_less_certain_answers(field):
 
 def test_faint_sources_are_flagged_and_not_taken_for_wolf_rayet_stars(field):
     faint = mc.classify(field, distance=30 * u.kpc)
-    assert not faint["mc_reliable"].any()
-    assert (faint["mc_class"] == "WR").sum() <= (mc.classify(field)["mc_class"] == "WR").sum()
+    assert not (faint["mc_reliable"] & np.isin(faint["mc_class"].filled(""), ["YSG", "RSG", "WR", "LBV"])).any()
+    assert (faint["mc_class"] == "WR").sum() <= (mc.classify(field, distance="0.8Mpc")["mc_class"] == "WR").sum()
 
 
 def test_a_bad_match_is_an_outlier(field):
@@ -163,14 +166,15 @@ def test_priors_follow_bayes(field):
         probabilities(mc.classify(field, priors="uniform")), expected / expected.sum(axis=1, keepdims=True), atol=1e-4
     )
     assert "RSG" not in mc.classify(field, priors={"RSG": 0})["mc_class"]
-    for wrong in ("flat", {"AGB": 0.1}, {"WR": -1}, {"WR": 0.7, "RSG": 0.7}):
+    for wrong in ("flat", {"OB": 0.1}, {"WR": -1}, {"WR": 0.7, "RSG": 0.7}):
         with pytest.raises(mc.MassclassError, match="prior"):
             mc.classify(field, priors=wrong)
 
 
 def test_classifying_imports_nothing_heavy():
     code = (
-        "import sys, astro_massclass as mc, astro_massclass.pipeline.demo as demo; mc.classify(demo.simulated_field());"
+        "import sys, astro_massclass as mc, astro_massclass.pipeline.demo as demo;"
+        "mc.classify(demo.simulated_field(), quiet=True);"
         "sys.exit(' '.join({'sklearn', 'matplotlib', 'pyvo', 'astroquery', 'requests'} & set(sys.modules)) or None)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr == ""
@@ -245,7 +249,7 @@ def test_the_result_holds_the_card_of_the_model_that_ran(field, tmp_path):
     assert json.loads(out.meta["MC_CARD"])["sha256"] == own.sha256 != mc.load_model("massive").sha256
     mc.write_report(out, tmp_path / "own.html")
     assert "my spectra" in (page := (tmp_path / "own.html").read_text())
-    assert "M33" not in page
+    assert "pc4mas" not in page
 
 
 def test_a_class_goes_by_its_usual_names(field):

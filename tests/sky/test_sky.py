@@ -107,12 +107,14 @@ def test_old_equinoxes_are_passed_over_or_converted():
 @pytest.mark.parametrize("frame", ["icrs", "galactic"])
 @pytest.mark.parametrize("size", [(20, 6), (6, 20)])
 def test_a_region_is_the_ellipse_that_it_draws(frame, size):
-    from astropy.wcs import WCS
+    from astropy.wcs.utils import celestial_frame_to_wcs
     from regions import EllipseSkyRegion
 
     from astro_massclass.sky.geometry import as_ellipse
 
-    wcs = WCS({"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": 40, "CRVAL2": 50, "CDELT1": -1e-3, "CDELT2": 1e-3})
-    region = EllipseSkyRegion(SkyCoord(40, 50, unit="deg").transform_to(frame), *size * u.arcmin, 25 * u.deg)
+    centre = SkyCoord(40, 50, unit="deg").transform_to(frame)
+    wcs = celestial_frame_to_wcs(centre.frame)
+    wcs.wcs.crval, wcs.wcs.cdelt = (centre.spherical.lon.deg, centre.spherical.lat.deg), (-1e-3, 1e-3)
+    region = EllipseSkyRegion(centre, *size * u.arcmin, 25 * u.deg)
     points = SkyCoord(*np.random.default_rng(0).normal((40, 50), 0.1, (500, 2)).T, unit="deg")
     assert np.mean(as_ellipse(region).contains(points.ra.deg, points.dec.deg) == region.contains(points, wcs)) > 0.99
