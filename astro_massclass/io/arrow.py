@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from astropy.table import Column
 
+from .limits import BLOCK_ROWS
 from .source import unfit
 from .values import BLANK_SPELLINGS, plain
 
@@ -146,10 +147,12 @@ def numbers_or_text(cells: pa.Array, *kinds: str) -> pa.Array:
     return stripped(cells, ("",))
 
 
-def joined(cells: list[pa.Array], start: str, between: str, end: str) -> pa.Buffer:
-    """Return the bytes of rows of text cells, each row as `start` cell `between` cell ... `end`."""
+def joined(cells: list[pa.Array], start: str, between: str, end: str) -> Iterator[pa.Buffer]:
+    """Yield the bytes of rows of text cells, each row as `start` cell `between` cell ... `end`."""
     join = functools.partial(pc.binary_join_element_wise, null_handling="replace")
-    return content(join(text(start), join(*cells, text(between)), text(end), text("")))
+    for first in range(0, len(cells[0]), BLOCK_ROWS):  # so few rows stay in the processor's cache
+        rows = join(*(column[first : first + BLOCK_ROWS] for column in cells), text(between))
+        yield content(join(text(start), rows, text(end), text("")))
 
 
 @contextmanager

@@ -1,14 +1,13 @@
 """Reading FITS tables in chunks.
 
-Numbers, flags and text are cut from the rows here, because astropy takes scaled and logical nulls for values and
-refuses the null words of ASCII tables. astropy reads the headers and all other types.
+Numbers, flags and text are decoded here, because astropy takes scaled and logical nulls for values and refuses the
+null words of ASCII tables. astropy reads the headers, the layout of a row and all other types.
 """
 
 from __future__ import annotations
 
 import functools
 import itertools
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,8 +27,6 @@ from .source import Source, as_column, quiet, unique_names
 if TYPE_CHECKING:
     from .votable import VOTableSource
 
-DTYPES = {"L": "S1", "A": "S1", "B": "u1", "I": ">i2", "J": ">i4", "K": ">i8", "E": ">f4", "D": ">f8"}
-DTYPES |= {"C": ">c8", "M": ">c16", "P": "V8", "Q": "V16", "X": "V1"}
 #: The keywords that describe one column, and those that describe the layout of the rows.
 COLUMN_KEY = re.compile(
     r"(T(?:TYPE|FORM|UNIT|NULL|SCAL|ZERO|DISP|DIM|BCOL|COMM|B?UCD|UTYP|XTYP|[LD]M(?:IN|AX)|CTYP|CUNI|CRPX|CRVL|CDLT|RPOS)"
@@ -73,13 +70,17 @@ class FitsSource(Source[Rows]):
         if self.place["datLoc"] + hdu.size > path.stat().st_size:
             raise TableFileError("it is cut short. Copy or download it again")
         self.names = unique_names(str(self.cards.get(f"TTYPE{k + 1}", "")) for k in range(self.cards["TFIELDS"]))
-        self.fields = dict(zip(self.names, _fields(self.cards, self.is_ascii), strict=True))
+        self.numbers = {name: k for k, name in enumerate(self.names, 1)}
+        # astropy is told only the layout, since it refuses names that are missing or repeated.
+        cards = [card for card in self.cards.cards if re.match(f"TFORM|TDIM|TBCOL|{LAYOUT_KEY.pattern}", card.keyword)]
+        forms = fits.Header(cards + [(f"TTYPE{k}", str(k)) for k in self.numbers.values()])
+        self.record = type(hdu).fromstring(forms.tostring().encode()).columns.dtype.newbyteorder(">")
         nothing = slice(0), np.empty((0, self.cards["NAXIS1"]), np.uint8)
-        self.header = Table({name: as_column(self._stored(nothing, name)) for name in self.names}, copy=False)
+        self.header = Table({name: as_column(self.values(nothing, name)) for name in self.names}, copy=False)
         self.yaml = _describe(self.header, self.cards)
         split = self.yaml.get("meta", {}).get(SERIALIZED, {})
-        self.has_mask = [name for name in split if name in self.names and f"{name}.mask" in self.names]
-        if self.has_mask or not set(split) <= set(self.names):  # astropy joins the components of a SkyCoord again
+        self.masked = [name for name in split if name in self.names and f"{name}.mask" in self.names]
+        if self.masked or not set(split) <= set(self.names):  # astropy joins the components of a SkyCoord again
             columns = {n: self.header.columns.get(n, column[:0]) for n, column in self._by_astropy.columns.items()}
             self.header = Table(columns, meta=self.header.meta)
         self.copied = [] if self.is_ascii else self.header.colnames
@@ -101,66 +102,44 @@ class FitsSource(Source[Rows]):
 
     def values(self, part: Rows, name: str) -> np.ndarray:
         """Decode one column."""
-        if name not in self.fields:
+        if (k := self.numbers.get(name)) is None:
             return self._by_astropy[name][part[0]].copy()
-        if name in self.has_mask:
-            return np.ma.array(self._stored(part, name), mask=self._stored(part, f"{name}.mask"))
-        return self._stored(part, name)
-
-    def _stored(self, part: Rows, name: str) -> np.ndarray:
-        k, code, span = self.fields[name]
-        data, null = part[1][:, span], self.cards.get(f"TNULL{k}")
-        shape = [int(n) for n in re.findall(r"\d+", str(self.cards.get(f"TDIM{k}", "")))][::-1]
-        if not data.shape[1]:
-            return np.ma.array(np.full(len(data), ""), mask=True)
+        stored = np.ndarray(len(part[1]), self.record, part[1], strides=part[1].shape[1:])[str(k)]
+        code, null = self.cards[f"TFORM{k}"].upper().lstrip(" 0123456789")[0], self.cards.get(f"TNULL{k}")
+        if not self.record[str(k)].itemsize:
+            return np.ma.array(np.full(len(stored), ""), mask=True)
         if code in "PQX":
             cells = np.asarray(self._by_astropy[name][part[0]])
             if "A" in self.cards[f"TFORM{k}"]:
                 return np.ma.masked_equal(np.array(["".join(np.asarray(cell, str)) for cell in cells], str), "")
             return np.fromiter((cell.tolist() for cell in cells), object) if cells.dtype == object else cells.copy()
+        stored = stored[:, 0] if stored.shape[1:] == (1,) else stored
         if code == "A":
-            cells = _strings(data, shape)
+            cells = _strings(stored)
             return np.ma.array(to_str(cells), mask=(cells == b"") | (cells == str(null or "").encode()))
-        values = _printed_numbers(data, code, null) if self.is_ascii else _binary_numbers(data, code, null, shape)
+        if code == "L":
+            return np.ma.array(stored == ord("T"), mask=stored == 0)
+        values = _printed_numbers(stored, code, null) if self.is_ascii else _binary_numbers(stored, null)
         return _scaled(values, self.cards.get(f"TSCAL{k}", 1), self.cards.get(f"TZERO{k}", 0))
 
 
-def _fields(cards: fits.Header, is_ascii: bool) -> Iterator[tuple[int, str, slice]]:
-    """Yield each column's number, the letter of its type, and its bytes in a row."""
-    start = 0
-    for k in range(1, cards["TFIELDS"] + 1):
-        repeat, code, size = re.findall(r"(\d*)([A-Z])(\d*)", cards[f"TFORM{k}"].upper())[0]
-        if is_ascii:
-            start, width = cards[f"TBCOL{k}"] - 1, int(size)
-        else:
-            width = math.ceil(int(repeat or 1) * (1 / 8 if code == "X" else np.dtype(DTYPES[code]).itemsize))
-        yield k, code, slice(start, start + width)
-        start += width
-
-
-def _strings(data: np.ndarray, shape: list[int]) -> np.ndarray:
-    letters = data[:, : np.prod(shape)].reshape(len(data), *shape) if len(shape) > 1 else data
+def _strings(stored: np.ndarray) -> np.ndarray:
+    letters = stored[..., None].view(np.uint8)
     letters = letters * np.logical_and.accumulate(letters != 0, axis=-1)  # what follows a NUL is undefined
-    return np.strings.rstrip(letters.view(f"S{letters.shape[-1]}")[..., 0], b" ")
+    return np.strings.rstrip(letters.view(stored.dtype)[..., 0], b" ")
 
 
-def _printed_numbers(data: np.ndarray, code: str, null: str | None) -> np.ndarray:
-    words = stripped(to_array(_strings(data, [])), ("", str(null or "").strip()))
+def _printed_numbers(stored: np.ndarray, code: str, null: str | None) -> np.ndarray:
+    words = stripped(to_array(_strings(stored)), ("", str(null or "").strip()))
     words = nulled(words, pc.match_substring_regex(words, r"^\*+$"))  # Fortran's mark of an overflow
     words = pc.replace_substring_regex(words, r"([\d.])[dD]([-+\d])", r"\1e\2")
     return to_values(numbers_or_text(words, "int64" if code == "I" else "float64"))
 
 
-def _binary_numbers(data: np.ndarray, code: str, null: int | None, shape: list[int]) -> np.ndarray:
-    stored = data.view(DTYPES[code])
-    if shape:
-        stored = stored[:, : np.prod(shape)].reshape(len(data), *shape)
-    if stored.shape[1:] == (1,):
-        stored = stored[:, 0]
-    if code == "L":
-        return np.ma.array(stored == b"T", mask=stored == b"")
-    stored = stored.astype(stored.dtype.newbyteorder("="))
-    return np.ma.array(stored, mask=np.isnan(stored) if code in "EDCM" else null is not None and stored == null)
+def _binary_numbers(stored: np.ndarray, null: int | None) -> np.ndarray:
+    values = stored.astype(stored.dtype.newbyteorder("="))
+    is_float = values.dtype.kind in "fc"
+    return np.ma.array(values, mask=np.isnan(values) if is_float else null is not None and values == null)
 
 
 def _scaled(values: np.ndarray, scale: float, zero: float) -> np.ndarray:

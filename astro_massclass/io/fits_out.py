@@ -16,13 +16,14 @@ from astropy.table import Column, Table
 
 from ..errors import TableFileError
 from .arrow import converting, to_array, to_bytes, to_text, to_values
-from .fits import COLUMN_KEY, DTYPES, LAYOUT_KEY, YAML_END, YAML_START, FitsSource, Rows
+from .fits import COLUMN_KEY, LAYOUT_KEY, YAML_END, YAML_START, FitsSource, Rows
+from .limits import BLOCK_ROWS
 from .metadata import ELEMENTS, make_yaml, unframed_positions, unit_text
 from .source import quiet, unfit
 from .values import plain
 
 _BLOCK, _MAX_COLUMNS = 2880, 999
-_CODES = {np.dtype(dtype).str[1:]: code for code, dtype in DTYPES.items()} | {"b1": "L", "u8": "K"}
+_CODES = {"b1": "L", "u1": "B", "i2": "I", "i4": "J", "i8": "K", "u8": "K", "f4": "E", "f8": "D", "c8": "C", "c16": "M"}
 # The types that FITS lacks, and the next that it has.
 _WIDER = {"i1": "i2", "u2": "i4", "u4": "i8", "f2": "f4"}
 
@@ -30,8 +31,10 @@ _WIDER = {"i1": "i2", "u2": "i4", "u4": "i8", "f2": "f4"}
 class _Field:
     """How a column is stored, as far as the chunks so far show."""
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: Column, base: FitsSource | None) -> None:
         self.name, self.shape = column.name, column.shape[1:]
+        #: The text of an ASCII table is encoded again, and is let through as it was.
+        self.is_from_fits = base is not None and self.name in base.names and self.name not in base.dropped
         self.dtype: np.dtype = np.dtype(bool)  # which any other type replaces
         self.has_nulls = self.has_null_value = False
 
@@ -51,7 +54,7 @@ class _Field:
             values = values.astype(str)
         if values.dtype.kind in "SU":
             values = to_bytes(values)
-            if values[..., None].view(np.uint8).max(initial=0) > 127:
+            if values[..., None].view(np.uint8).max(initial=0) > 127 and not self.is_from_fits:
                 raise unfit(self.name, "letters beyond ASCII", "FITS", ".vot or .parquet")
         self.dtype = np.promote_types(self.dtype, _WIDER.get(values.dtype.str[1:], values.dtype))
         if self.dtype.kind == "b":
@@ -97,17 +100,16 @@ class _Written(NamedTuple):
 
 def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Table, base: FitsSource | None) -> None:
     """Write the chunks, with nulls, units, UCDs and descriptions that astropy and TOPCAT both read."""
-    dropped = [*base.dropped, *(f"{name}.mask" for name in base.dropped)] if base else []
-    kept = [base.fields[name] for name in base.names if name not in dropped] if base and base.copied else []
-    spans = _merged([span for _, _, span in kept])
+    kept = [base.numbers[name] for name in base.kept] if base else []
     if len(kept) + len(header.colnames) > _MAX_COLUMNS:
         raise TableFileError(f"FITS holds at most {_MAX_COLUMNS} columns. Write .parquet or .vot.")
     with quiet():
-        cards = "".join(card.image for card in _cards(header, base, [k for k, _, _ in kept], dropped))
+        cards = "".join(card.image for card in _cards(header, base, kept))
         _write_leading_hdus(file, header, base)
-    fields, start, rows = [_Field(column) for column in header.itercols()], file.tell(), 0
+    fields, start, rows = [_Field(column, base) for column in header.itercols()], file.tell(), 0
     written: list[_Written] = []
     heap = base.cards.get("PCOUNT", 0) if base else 0
+    is_copied = _copied_bytes(base, kept) if base and kept else np.zeros(0, bool)
 
     def finished_header() -> bytes:
         layout = {"XTENSION": "BINTABLE", "BITPIX": 8, "NAXIS": 2, "NAXIS1": record.itemsize, "NAXIS2": rows}
@@ -120,18 +122,18 @@ def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Ta
         return text.encode() + b" " * (-len(text) % _BLOCK)
 
     for part, table in chunks:
-        columns = [part[1][:, span].view(f"V{span.stop - span.start}")[:, 0] for span in spans]
-        columns += [field.encode(table[field.name]) for field in fields]
-        types = [column.dtype for column in columns[: len(spans)]] + [field.stored for field in fields]
-        record = np.dtype([("", dtype) for dtype in types])
-        data = np.empty(len(table), record)
-        for key, column in zip(record.names or (), columns, strict=True):
-            data[key] = column
+        columns = [field.encode(table[field.name]) for field in fields]
+        record = np.dtype([("copied", "u1", (is_copied.sum(),)), *(("", field.stored) for field in fields)])
+        copied = part[1] if kept else np.empty((len(table), 0), np.uint8)
+        columns.insert(0, copied if is_copied.all() else copied.compress(is_copied, axis=1))
         if not written:
             file.write(finished_header())
-        nulls = {f"f{k}": field.null for k, field in enumerate(fields, len(spans)) if field.cards()["TNULL"]}
-        written.append(_Written(file.tell(), len(data), record, nulls))
-        rows += file.write(data.view(np.uint8).data) // record.itemsize
+        nulls = {f"f{k}": field.null for k, field in enumerate(fields, 1) if field.cards()["TNULL"]}
+        written.append(_Written(file.tell(), len(table), record, nulls))
+        rows += len(table)
+        for first in range(0, len(table), BLOCK_ROWS):  # so few rows stay in the processor's cache
+            data = np.rec.fromarrays([column[first : first + BLOCK_ROWS] for column in columns], record)
+            file.write(data.view(np.uint8, np.ndarray).data)
 
     text = finished_header()
     end = start + len(text) + rows * record.itemsize
@@ -161,13 +163,10 @@ def _move_rows(file: IO[bytes], written: list[_Written], end: int) -> None:
             file.write(data.view(np.uint8).data)
 
 
-def _merged(spans: list[slice]) -> list[slice]:
-    """Join the spans that touch, so that they are copied at once."""
-    merged: list[slice] = []
-    for span in spans:
-        start = merged.pop().start if merged and merged[-1].stop == span.start else span.start
-        merged.append(slice(start, span.stop))
-    return [span for span in merged if span.stop > span.start]
+def _copied_bytes(base: FitsSource, kept: list[int]) -> np.ndarray:
+    """Say for each byte of a row whether it belongs to one of the columns `kept`."""
+    starts = [offset for _, offset, *_ in (base.record.fields or {}).values()]
+    return np.isin(np.searchsorted(starts, np.arange(base.cards["NAXIS1"]), "right"), kept)
 
 
 def _copy(base: FitsSource, file: IO[bytes], start: int, size: int) -> None:
@@ -203,7 +202,7 @@ def _printable(value: object) -> object:
     return re.sub(r"[^ -~]|'(?= */)", lambda letter: f"\\u{ord(letter[0]):04x}", text)
 
 
-def _cards(header: Table, base: FitsSource | None, kept: list[int], dropped: list[str]) -> Iterator[fits.Card]:
+def _cards(header: Table, base: FitsSource | None, kept: list[int]) -> Iterator[fits.Card]:
     """Yield all but the layout's cards: those of the input, if any, with its columns `kept`, and those of `header`."""
     keywords, numbers = _keywords(header), {old: new for new, old in enumerate(kept, 1)}
     in_yaml = False
@@ -235,7 +234,7 @@ def _cards(header: Table, base: FitsSource | None, kept: list[int], dropped: lis
     # astropy looks for descriptions only in a YAML header, whose lines it cuts at 70 letters.
     described = Table([column[:0] for column in header.itercols() if column.description or column.meta])
     if described.colnames or (base and base.yaml):
-        lines = make_yaml(described, {}, base.yaml if base else {}, dropped).splitlines()
+        lines = make_yaml(described, {}, base).splitlines()
         cut = [line[k : k + 70] + "\\" * (k + 70 < len(line)) for line in lines for k in range(0, len(line) or 1, 70)]
         yield from (fits.Card("COMMENT", line) for line in [YAML_START, *cut, YAML_END])
 

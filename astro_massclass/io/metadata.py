@@ -10,6 +10,8 @@ import yaml
 from astropy import units as u
 from astropy.table import Column, Table, meta, represent_mixins_as_columns
 
+from .source import Source
+
 #: A column's ``meta["frame"]``, and its name in VOTable's COOSYS. FK4 and FK5 also have ``meta["equinox"]``.
 FRAMES = {"icrs": "ICRS", "fk5": "eq_FK5", "fk4": "eq_FK4", "galactic": "galactic"}
 #: Where astropy's YAML header lists the columns that it split into components.
@@ -91,9 +93,10 @@ def apply_yaml(table: Table, lines: Sequence[str]) -> dict:
     return header
 
 
-def make_yaml(table: Table, table_meta: Mapping[str, object], earlier: dict, dropped: Sequence[str]) -> str:
-    """Return astropy's YAML header for the columns of an `earlier` one, less those `dropped`, and those of `table`."""
-    columns = [about for about in earlier.get("datatype", []) if about["name"] not in dropped]
+def make_yaml(table: Table, table_meta: Mapping[str, object], base: Source | None) -> str:
+    """Return astropy's YAML header for the columns that are copied from `base`, and those of `table`."""
+    earlier, kept, dropped = (base.yaml, base.kept, base.dropped) if base else ({}, [], ())
+    columns = [about for about in earlier.get("datatype", []) if about["name"] in kept]
     for name, column in table.columns.items():
         kind = "string" if column.dtype.kind in "SUO" else column.dtype.name
         about = {"unit": str(column.unit or ""), "description": column.description, "meta": dict(column.meta)}

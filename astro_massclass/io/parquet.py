@@ -34,7 +34,6 @@ class ParquetSource(Source[pa.RecordBatch]):
             self.file, self.schema, self.rows = path, file.schema_arrow, file.metadata.num_rows
         self.names, self.notes = unique_names(self.schema.names), self.schema.metadata or {}
         self.nothing = pa.record_batch([pa.nulls(0, field.type) for field in self.schema], schema=self.schema)
-        # astropy keeps the mask of a column "x" in a column "x.mask".
         self.masked = [name for name in self.names if _YAML in self.notes and f"{name}.mask" in self.names]
         self.copied = [name for name in self.names if name not in [f"{masked}.mask" for masked in self.masked]]
         self.shapes: dict[str, list[int]] = {}
@@ -55,20 +54,16 @@ class ParquetSource(Source[pa.RecordBatch]):
         """Convert one column."""
         array = part.column(self.names.index(name))
         if name in self.shapes:
-            values = to_values(pc.list_flatten(array, recursive=True)).reshape(len(array), *self.shapes[name])
-        else:  # astropy stores bytes that are text as binary
-            values = to_values(array.cast(pa.string()) if f"table::len::{name}".encode() in self.notes else array)
-        if name in self.masked:
-            return np.ma.array(values, mask=self.values(part, f"{name}.mask"))
-        return values
+            return to_values(pc.list_flatten(array, recursive=True)).reshape(len(array), *self.shapes[name])
+        # astropy stores bytes that are text as binary.
+        return to_values(array.cast(pa.string()) if f"table::len::{name}".encode() in self.notes else array)
 
 
 def write_parquet(
     chunks: Iterable[tuple[pa.RecordBatch, Table]], file: IO[bytes], header: Table, base: ParquetSource | None
 ) -> None:
     """Write a row group for each chunk."""
-    dropped = [*base.dropped, *(f"{name}.mask" for name in base.dropped)] if base else []
-    kept = [k for k, name in enumerate(base.names) if name not in dropped] if base else []
+    kept = [base.names.index(name) for name in base.kept] if base else []
     fields = [base.schema.field(k) for k in kept] if base else []
     widths: dict[str, int] = {}
     with ExitStack() as stack:
@@ -88,7 +83,7 @@ def write_parquet(
                 stack.enter_context(writer)
             writer.write_table(pa.table(arrays, schema=writer.schema))
         notes = dict(base.notes) if base else {}
-        notes[_YAML] = make_yaml(header, header.meta, base.yaml if base else {}, dropped)
+        notes[_YAML] = make_yaml(header, header.meta, base)
         notes |= {f"table::len::{name}".encode(): str(width) for name, width in widths.items()}
         # The Arrow schema is stored here, not by the writer, since only now are the widths of the texts known.
         notes[b"ARROW:schema"] = base64.b64encode(pa.schema(fields, notes).serialize())

@@ -30,6 +30,11 @@ class Source(Generic[Part]):
     rows: int
     #: The columns and all metadata, without rows.
     header: Table
+    #: The columns as they are stored, and those of them whose mask astropy stored as a column ``<name>.mask``.
+    names: list[str]
+    masked: Sequence[str] = ()
+    #: astropy's YAML header, in the formats that have one.
+    yaml: dict
     #: The format whose writer can copy the rest of the file, and the columns in `copied` without decoding them.
     format = ""
     copied: Sequence[str] = ()
@@ -37,6 +42,12 @@ class Source(Generic[Part]):
     dropped: Sequence[str] = ()
     #: Whether the file has comments or notes that the writer would leave out.
     has_notes = False
+
+    @property
+    def kept(self) -> list[str]:
+        """The stored columns that the writer copies."""
+        gone = [*self.dropped, *(f"{name}.mask" for name in self.dropped)]
+        return [name for name in self.names if name not in gone] if self.copied else []
 
     def parts(self) -> Iterator[Part]:
         """Yield the rows in order, in one part or more."""
@@ -55,7 +66,10 @@ class Source(Generic[Part]):
         decode = self.quick_values if quick else self.values
         with blaming(self.path):
             for part in self.parts():
-                columns = [as_column(decode(part, name), self.header[name]) for name in names]
+                values = {name: decode(part, name) for name in names}
+                for name in values.keys() & self.masked:
+                    values[name] = np.ma.array(values[name], mask=decode(part, f"{name}.mask"))
+                columns = [as_column(values[name], self.header[name]) for name in names]
                 yield part, Table(columns, names=names, meta=dict(self.header.meta), copy=False)
 
     def chunks(self) -> Iterator[Table]:

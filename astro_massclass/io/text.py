@@ -256,7 +256,7 @@ def write_text(
             if pa.types.is_boolean(array.type):
                 printed = pc.ascii_capitalize(printed)
             cells.append(printed if pa.types.is_primitive(array.type) else _quoted(printed, delimiter))
-        file.write(joined(cells, "", delimiter, end))
+        file.writelines(joined(cells, "", delimiter, end))
 
 
 def _quoted(cells: pa.Array, delimiter: str, as_typed: bool = False) -> pa.Array:

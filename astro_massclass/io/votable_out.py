@@ -45,7 +45,7 @@ def write_votable(
                     rows = slice(start, start + BLOCK_ROWS)
                     cells = [_copied(base, rows, name) for name in kept if base]
                     cells += [_cells(table[name][rows]) for name in header.colnames]
-                    file.write(joined(cells, "\n<TR><TD>", "</TD><TD>", "</TD></TR>"))
+                    file.writelines(joined(cells, "\n<TR><TD>", "</TD><TD>", "</TD></TR>"))
 
 
 def _copied(base: VOTableSource, rows: slice, name: str) -> pa.Array:

@@ -81,6 +81,8 @@ def extend_file(
 
 def _joined(rows: Table, names: list[str], results: Table, header: Table | None) -> Table:
     """Put the results behind some columns of the input, and their metadata behind that of `header`."""
+    if not names and header is None:
+        return results
     meta = {**(header.meta if header is not None else {}), **results.meta}
     columns = {name: rows[name] for name in names} | dict(results.columns)
     return Table(columns, meta=meta, copy=False)

@@ -157,6 +157,28 @@ def test_accents_are_refused_where_other_programs_would_garble_them(tmp_path, su
         mc.write_table(Table({"name": ["Bé α"]}), tmp_path / f"t.{suffix}")
 
 
+@pytest.mark.parametrize("kind", ["TABLE", "BINTABLE"])
+def test_accents_pass_from_fits_to_fits(tmp_path, kind):
+    name, is_ascii = "Bé α".encode(), kind == "TABLE"
+    cards = [("TFIELDS", 2), ("TTYPE1", "name"), ("TFORM1", "A6" if is_ascii else "6A"), ("TTYPE2", "rmag")]
+    cards += [("TFORM2", "F8.1"), ("TBCOL1", 1), ("TBCOL2", 7)] if is_ascii else [("TFORM2", "D")]
+    row = name + (b"    19.5" if is_ascii else np.array(19.5, ">f8").tobytes())
+    path = write_fits(tmp_path / "t.fits", kind, len(row), cards, row)
+    mc.classify_file(path, tmp_path / "out.fits", model="massive", quiet=True)
+    assert name in (tmp_path / "out.fits").read_bytes()
+    assert mc.read_table(tmp_path / "out.fits")["name"][0] == "Bé α"
+
+
+def test_fits_columns_without_a_name_a_width_or_a_name_of_their_own(tmp_path):
+    forms = {1: "0A", 2: "I", 3: "1I", 4: "0J", 5: "D"}
+    cards = [("TFIELDS", 5), *((f"TFORM{k}", form) for k, form in forms.items())]
+    cards += [("TTYPE2", "n"), ("TTYPE3", "n"), ("TTYPE5", "rmag")]
+    path = write_fits(tmp_path / "t.fits", "BINTABLE", 12, cards, b"\0\1\0\2" + np.array(19.5, ">f8").tobytes())
+    mc.classify_file(path, path, model="massive", overwrite=True, quiet=True)
+    found = {name: cells(column) for name, column in list(mc.read_table(path).columns.items())[:5]}
+    assert found == {"col1": [None], "n": [1], "n_2": [2], "col4": [None], "rmag": [19.5]}
+
+
 def test_astropys_registry(field, tmp_path):
     field.write(tmp_path / "t.dat", format="votable.massclass")
     assert cells(Table.read(tmp_path / "t.dat", format="votable")["gmag"]) == cells(field["gmag"])

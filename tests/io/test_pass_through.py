@@ -102,7 +102,8 @@ def test_astropy_still_finds_its_sky_coordinates(tmp_path):
     table = Table(MAGS | {"where": SkyCoord([10.0, 11.0], [2.0, 3.0], unit="deg", frame="fk4")})
     for suffix in ("fits", "parquet"):
         table.write(path := tmp_path / f"t.{suffix}")
-        assert (Table.read(classified(path))["where"].separation(table["where"]).deg < 1e-9).all()
+        mc.classify_file(path, path, overwrite=True, quiet=True)
+        assert (Table.read(path)["where"].separation(table["where"]).deg < 1e-9).all()
 
 
 def test_topcat_reads_its_own_fits_plus_again(tmp_path):
