@@ -20,7 +20,7 @@ from astro_massclass.sky.registry import galaxy_named, hosts
 
 from .folds import Fold, held_out
 
-TRIALS, MIN_LOG_L, HUNTED = 60, 4.0, 10
+TRIALS, MIN_LOG_L, HUNTED = 50, 4.0, 10
 GRIZY = "ps1.g ps1.r ps1.i ps1.z ps1.y"
 DWARFS = ("contaminants/milky_way_fgk.csv", "contaminants/milky_way_mlt.csv")
 SPIRALS = ("massive/m31_m33_sources.csv", *DWARFS, "massive/quasars_stripe82.csv")

@@ -25,6 +25,9 @@ _COMMON = ("BSG", "YSG", "RSG")
 # The error of the classifier's calibration, as the scatter of a shift in the logarithm of the odds: of each class, and
 # of all contaminants together. Chosen so that the intervals cover the truth in the benchmark's mixtures.
 _CALIBRATION = (0.27, 0.45)
+# The share of the outliers that hold a star of their class lies somewhere in this range. In M31 and M33, nine in ten of
+# those with spectra have the right class.
+_OUTLIERS_COUNTED = (0.8, 1.0)
 _DRAWS, _FEWEST_DRAWS, _MOST_WORK = 300, 60, 10_000_000
 
 
@@ -175,6 +178,7 @@ def _draw_counts(field: Field, rows: Ints) -> tuple[Floats, Floats]:
     expected, drawn = [], []
     for parameters in field.fit.draws(int(np.clip(_MOST_WORK / (len(rows) + 1), _FEWEST_DRAWS, _DRAWS)), rng):
         probabilities = field.probabilities(rows, parameters)
+        probabilities[field.outliers[rows]] *= rng.uniform(*_OUTLIERS_COUNTED)
         expected.append(probabilities.sum(axis=0))
         # A row that is ruled out has some probability of being none of the classes.
         none = np.maximum(1 - probabilities.sum(axis=1, keepdims=True), 0)
@@ -204,7 +208,9 @@ def _notes_on(field: Field, rows: Ints) -> list[str]:
     if control := field.control.sum():
         notes.append(f"The {control:,} rows beyond {OUTSKIRTS} times the host's radius serve as a control.")
     if flagged := np.sum(field.ruled_out[rows] & np.isin(field.result.given[rows], field.sought)):
-        notes.append(f"{flagged:,} rows are not counted in their class because of their flags, such as outlier.")
+        notes.append(f"{flagged:,} rows are not counted in their class because of their flags, such as too_bright.")
+    if outliers := np.sum(field.outliers[rows] & np.isin(field.result.given[rows], field.sought)):
+        notes.append(f"{outliers:,} rows with colours that no class explains are counted only in part.")
     if repeats := len(rows) - len(np.unique(field.star[rows])):
         notes.append(
             f"{repeats:,} rows repeat another to the digit, and are counted again: remove them if they are one star."

@@ -27,7 +27,7 @@ Classes: TypeAlias = str | Sequence[str] | None
 Body: TypeAlias = "Region | Literal[False] | None"
 
 #: A row with one of these flags is none of the classes that are sought, whatever its probabilities say.
-RULED_OUT = ("foreground", "not_star", "outlier", "too_faint", "too_bright", "infrared_only")
+RULED_OUT = ("foreground", "not_star", "too_faint", "too_bright", "infrared_only")
 #: In radii of the main body: the outskirts begin here, where an exponential disc has under 1% of its light left.
 OUTSKIRTS = 1.5
 
@@ -54,6 +54,9 @@ class Field:
         A number for each row, shared by rows that are one star.
     ruled_out
         The rows with a flag of `RULED_OUT`.
+    outliers
+        The rows whose colours no class explains. Most hold a star of their class all the same, but they would
+        mislead the fit.
     radius
         The galactocentric radius in units of the host's main body, or NaN.
     control
@@ -69,6 +72,7 @@ class Field:
         self.positions: Positions = (require_positions if region else find_positions)(result.table, result.columns)
         self.star = star_numbers(result, self.positions)
         self.ruled_out = self.flagged(RULED_OUT)
+        self.outliers = self.flagged(["outlier"])
         self.has_class = np.isfinite(sum(result.probabilities.values())) & (result.given != "")
 
         has_host = self.positions is not None and region is not False and self.has_massive_stars
@@ -76,12 +80,13 @@ class Field:
         evidence = split(result, self.has_class)
         if evidence.magnitude is not None:
             self.ruled_out |= np.isnan(result.distmod)
-        self.control = self.has_class & (self.radius > OUTSKIRTS) & ~self.ruled_out
+        is_fitted = self.has_class & ~self.ruled_out & ~self.outliers
+        self.control = is_fitted & (self.radius > OUTSKIRTS)
         plain = np.sum(self.control & np.isin(result.given, UNRELATED))
         self.control &= plain >= max(_CONTROL[0], _CONTROL[1] * self.control.sum())
 
         self._class_of_kind = np.array(evidence.classes)[:, None] == np.array(classes)
-        radius, fitted = self.radius[self.has_class], ~self.ruled_out[self.has_class]
+        radius, fitted = self.radius[self.has_class], is_fitted[self.has_class]
         zone = np.unique(np.where(np.isnan(radius), -1, np.digitize(radius, _ZONES)), return_inverse=True)[1]
         rows = Rows(evidence.likelihood, evidence.prior + 1e-12, zone, _steps(evidence.magnitude, fitted))
         if self.has_massive_stars:

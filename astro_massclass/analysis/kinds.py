@@ -77,9 +77,10 @@ def _sightline(result: Classified, rows: Bools) -> Options:
 
 def _band_patterns(stars: Photometry) -> list[Ints]:
     """Return the rows of each of the commonest sets of bands, and then all the rest."""
-    _, pattern, counts = np.unique(np.isfinite(stars.mag), axis=0, return_inverse=True, return_counts=True)
+    codes = np.isfinite(stars.mag) @ 2.0 ** np.arange(stars.mag.shape[1])
+    _, pattern, counts = np.unique(codes, return_inverse=True, return_counts=True)
     rank = np.minimum(np.argsort(np.argsort(-counts, kind="stable")), _PATTERNS)
-    group = np.where(counts < _FEWEST_ROWS, _PATTERNS, rank)[pattern.ravel()]
+    group = np.where(counts < _FEWEST_ROWS, _PATTERNS, rank)[pattern]
     return [np.flatnonzero(group == k) for k in np.unique(group)]
 
 

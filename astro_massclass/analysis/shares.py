@@ -2,8 +2,8 @@
 
 A probability is the prior that the classifier assumed, times the evidence of the photometry. The evidence is kept, and
 the prior is fitted: it is the maximum-likelihood correction of Saerens et al. 2002 (Neural Computation 14, 21), with
-two additions. The shares may change from cell to cell of brightness and radius, as far as the rows demand. And a small
-share of each contaminant may mimic a massive class so well that no single row shows it.
+three additions. The shares may change from cell to cell of brightness and radius, as far as the rows demand. They keep
+within bounds. And a small share of each contaminant may mimic a massive class so well that no row shows it.
 """
 
 from __future__ import annotations

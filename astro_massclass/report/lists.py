@@ -14,7 +14,7 @@ from ..analysis.classified import Classified
 from ..errors import ColumnError, MassclassError
 from ..hints import Columns, Floats, PathLike
 from ..io.values import id_column, numbers, texts
-from ..io.write import atomic, table_format
+from ..io.write import atomic, table_format, write_file
 from ..pipeline.tables import write_table
 from ..sky.positions import find_positions, require_positions
 from ..surveys.records import Band
@@ -139,7 +139,8 @@ def write_targets(
         raise ColumnError("The table is no target list: it lacks target_rank. Make one with table.massclass.targets.")
     format = table_format(path)
     if format in ("latex", "mrt", "text") and not all_columns:
-        table = _short_list(table, band, columns, is_for_paper=format != "text")
+        # It is for people to read, so it goes without the notes that let this package read it again.
+        return write_file(_short_list(table, band, columns, is_for_paper=format != "text"), path, overwrite)
     write_table(table, path, overwrite)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 import numpy as np
 from astropy import log
 from astropy import units as u
@@ -162,28 +164,29 @@ def _as_list(field: Field, rows: Ints, sought: np.ndarray, probability: Floats) 
 
 def _notes(field: Field, rows: Ints, sought: np.ndarray) -> list[str]:
     """Say for each target how it was classed, if not reliably as sought, and which rows lie close to it."""
-    result = field.result
-    key = id_column(result.table)
+    result, key = field.result, id_column(field.result.table)
+    ids = texts(result.table[key]) if key else np.full(len(result.table), "")
+    is_shared = field.flagged(["shared_counterpart"])
+    twins = defaultdict(list)
+    for row in np.flatnonzero(np.bincount(field.star)[field.star] > 1):
+        twins[field.star[row]].append(row)
 
     def named(row: int) -> str:
-        return (texts(result.table[key][row : row + 1])[0] if key else "") or f"row {row + 1}"
+        return str(ids[row]) or f"row {row + 1}"
 
     notes: list[list[str]] = [[] for _ in rows]
-    sharing = np.bincount(field.star)
-    is_shared = field.flagged(["shared_counterpart"])
     for note, row, name in zip(notes, rows, sought, strict=True):
         if result.given[row] != name:
             note.append(f"classed {result.given[row]}")
         elif not result.reliable[row]:
             note.append("uncertain")
-        if sharing[field.star[row]] > 1:
-            others = np.flatnonzero(field.star == field.star[row])
-            note.append(f"same counterpart as {' and '.join(named(other) for other in others if other != row)}")
+        if others := [named(other) for other in twins[field.star[row]] if other != row]:
+            note.append(f"same counterpart as {' and '.join(others)}")
         elif is_shared[row]:
             note.append("shares a counterpart")
     nearby = neighbours(field.positions, rows) if field.positions else ()
-    for note, row, (others, arcsec) in zip(notes, rows, nearby, strict=False):
-        for other, separation in zip(others, arcsec, strict=True):
+    for note, row, (close, arcsec) in zip(notes, rows, nearby, strict=False):
+        for other, separation in zip(close, arcsec, strict=True):
             contrast = np.fmin.reduce([np.nan, *(mag[other] - mag[row] for mag, _ in result.photometry.values())])
             if not contrast > _HARMLESS:
                 note.append(f"neighbour {named(other)} at {separation:.1f} arcsec")
