@@ -84,7 +84,8 @@ def census(
     names = field.chosen(classes)
     places = [field.result.classes.index(name) for name in names]
     rows = _one_row_a_star(field)
-    complete, notes = np.full(len(names), np.nan), []
+    complete = np.full(len(names), np.nan)
+    notes: list[str] = []
 
     if min_logL is not None or (field.has_massive_stars and {"mc_distmod", "mc_logL"} & set(table.colnames)):
         log_l = field.log_luminosity(rows)

@@ -75,8 +75,9 @@ class Field:
         self.outliers = self.flagged(["outlier"])
         self.has_class = np.isfinite(sum(result.probabilities.values())) & (result.given != "")
 
-        has_host = self.positions is not None and region is not False and self.has_massive_stars
-        self.radius = self._radius(region) if has_host else np.full(len(result.table), np.nan)
+        self.radius = np.full(len(result.table), np.nan)
+        if self.positions and self.has_massive_stars and region is not False:
+            self.radius = self._radius(*self.positions, region)
         evidence = split(result, self.has_class)
         if evidence.magnitude is not None:
             self.ruled_out |= np.isnan(result.distmod)
@@ -135,8 +136,7 @@ class Field:
         log_l[blank] = numbers(step.results(stars)["mc_logL"], "mc_logL")
         return log_l
 
-    def _radius(self, region: Body) -> Floats:
-        ra, dec = self.positions or ()
+    def _radius(self, ra: Floats, dec: Floats, region: Body) -> Floats:
         if region:
             radius = _elliptical_radius(as_ellipse(region), ra, dec)
         else:

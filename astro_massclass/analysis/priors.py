@@ -120,9 +120,9 @@ def _recovered_weights(result: Classified, model: Model, rows: Bools) -> Floats:
     """Find the weights of a table that lost its metadata, by classifying some of its rows again without them."""
     sample = np.flatnonzero(rows)[:: max(1, int(rows.sum()) // _ROWS_PREDICTED_AGAIN)]
     table = result.table[sample]
-    sightline = {key: name for key, name in (("distance", "mc_distmod"), ("ebv", "mc_ebv")) if name in table.colnames}
+    distance, ebv = (name if name in table.colnames else None for name in ("mc_distmod", "mc_ebv"))
     try:
-        again = Classified(classify(table, model, result.columns, quiet=True, **sightline))
+        again = Classified(classify(table, model, result.columns, distance, ebv, quiet=True))
     except MassclassError:
         return np.ones(len(result.classes))
     pair = np.array([[result.probabilities[name][sample], again.probabilities[name]] for name in result.classes])

@@ -35,9 +35,11 @@ _USUAL_CERTAINTY, _ASSUMED, _CREDIT = 0.07, 3.0, (0.05, 3.0)
 # The share of a contaminant that mimics each massive class, and how far its logarithm may move: without a control,
 # and once a control has measured it.
 _MIMICS, _UNMEASURED, _MEASURED = 3e-4, 2.0, 0.3
+# Even a control can't make the mimics of a kind outnumber its plain sources, or that kind could take every member.
+_MOST_MIMICS = float(np.log(1 / _MIMICS))
 # K dwarfs and giants are the exception: they have the colours of the warmer red supergiants in every band.
 _K_STARS = 0.01
-# The outskirts keep this share of the massive stars that the classifier assumed there.
+# The outskirts keep this share of the host's sources that the classifier assumed there.
 _MEMBERS_IN_CONTROL = 1e-4
 
 
@@ -52,26 +54,34 @@ def fit_massive_stars(
     rows: Rows, fitted: Bools, control: Bools, kinds: list[str], is_sought: Bools
 ) -> tuple[Rows, ShareFit]:
     """Fit the shares of massive stars and their contaminants. Also return the rows, with the prior that is fitted."""
-    rows = replace(rows, prior=rows.prior * np.where(np.outer(control, is_sought), _MEMBERS_IN_CONTROL, 1))
+    rows = replace(
+        rows, prior=rows.prior * np.where(np.outer(control, ~np.isin(kinds, UNRELATED)), _MEMBERS_IN_CONTROL, 1)
+    )
     is_rare = np.isin(kinds, RARE)
     fall, rise = np.select([is_rare[:, None], is_sought[:, None]], [_RARE, _SUPERGIANT], _CONTAMINANT).T
-    mimics = _MIMICS * np.outer(~is_sought, is_sought)
+    mimics: Floats = np.where(np.outer(~is_sought, is_sought), _MIMICS, 0.0)
     mimics[np.ix_(np.isin(kinds, "warm dwarf"), np.isin(kinds, "RSG"))] = _K_STARS
-    rules = Rules(fall, rise, np.isin(kinds, UNRELATED), mimics, _UNMEASURED)
+    rules = Rules(fall, rise, is_unrelated, mimics, _UNMEASURED)
 
-    if control.any():
-        outskirts = ShareFit(rows, control, replace(rules, mimic_freedom=_FREE))
-        looks = outskirts.looks(outskirts.best)[0]
-        rules = replace(rules, mimics=looks / np.diag(looks)[:, None] * (rules.mimics > 0), mimic_freedom=_MEASURED)
     for_each = np.array([_FOR_EACH_CERTAIN.get(kind, np.nan) for kind in kinds])
     steps = range(rows.step.max(initial=0) + 1)
     certain = np.array([_certain_share(rows[fitted & ~control & (rows.step == step)], is_sought) for step in steps])
     rules = replace(rules, rise=np.where(np.isnan(for_each), rise, np.log(_ALWAYS + for_each * certain)))
+    if control.any():
+        rules = replace(rules, mimics=_measured_mimics(rows, control, rules), mimic_freedom=_MEASURED)
 
     # A first fit holds the rare classes at their prior, to see how certain their best candidates are.
-    first = ShareFit(rows, fitted, replace(rules, fall=np.where(is_rare, rise, fall)))
+    first = ShareFit(rows, fitted, replace(rules, fall=np.asarray(np.where(is_rare, rise, fall))))
     rows = replace(rows, prior=rows.prior * np.where(is_rare, _credit(first.probabilities(rows[fitted])), 1))
     return rows, ShareFit(rows, fitted, rules)
+
+
+def _measured_mimics(rows: Rows, control: Bools, rules: Rules) -> Floats:
+    """Return `Rules.mimics` as the outskirts show them, for the contaminants that are spread evenly."""
+    is_measured = rules.together[:, None] & (rules.mimics > 0)
+    outskirts = ShareFit(rows, control, replace(rules, mimics=_MIMICS * is_measured, mimic_freedom=_MOST_MIMICS))
+    looks = outskirts.looks(outskirts.best)[0]
+    return np.where(is_measured, np.maximum(looks / np.diag(looks)[:, None], rules.mimics), rules.mimics)
 
 
 def _credit(found: Floats) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
@@ -150,7 +150,7 @@ def _resampled(hdu: fits.ImageHDU, wcs: WCS, centre: SkyCoord, width: float) -> 
     return pixels
 
 
-def _from_file(path: Path, centres: SkyCoord, width: float) -> Iterator[Floats]:
+def _from_file(path: Path, centres: SkyCoord, width: float) -> Generator[Floats]:
     """Yield each target's pixels, from the first image of the file that holds it."""
     try:
         with warnings.catch_warnings(action="ignore", category=FITSFixedWarning), fits.open(path) as hdus:
@@ -175,7 +175,7 @@ def _holds(hdu: fits.ImageHDU, wcs: WCS, centre: SkyCoord) -> bool:
     return bool(-0.5 <= x < columns - 0.5 and -0.5 <= y < rows - 0.5)
 
 
-def _from_hips(survey: str, centres: SkyCoord, width: float) -> Iterator[Floats]:
+def _from_hips(survey: str, centres: SkyCoord, width: float) -> Generator[Floats]:
     """Yield each target's pixels, from hips2fits."""
     from astroquery.hips2fits import hips2fits
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from astropy import units as u
@@ -61,9 +62,15 @@ def shown_bands(result: Classified, also: str | None = None) -> list[Band]:
     left = [band for band in result.bands if filled[band] >= max(filled.values()) / 2]
     chosen = [result.band(also)] if also else []
     for wanted in _WAVELENGTHS[: len(left)]:
-        chosen.append(min(left, key=lambda band: abs(np.log((band.wavelength or wanted) / wanted))))
+        chosen.append(min(left, key=partial(_unlike, wanted)))
         left.remove(chosen[-1])
     return [band for band in result.bands if band in chosen]
+
+
+def _unlike(micron: float, band: Band) -> float:
+    """Return how far a band is from a wavelength. A very broad one, such as Gaia's, is a poor stand-in for it."""
+    centre = band.wavelength or micron
+    return float(abs(np.log(centre / micron)) + band.width / centre / 2)
 
 
 def _rounded(values: Floats, name: str, description: str, unit: u.UnitBase | None = None) -> MaskedColumn:

@@ -171,7 +171,7 @@ def _notes(field: Field, rows: Ints, sought: np.ndarray) -> list[str]:
     for row in np.flatnonzero(np.bincount(field.star)[field.star] > 1):
         twins[field.star[row]].append(row)
 
-    def named(row: int) -> str:
+    def named(row: int | np.integer) -> str:
         return str(ids[row]) or f"row {row + 1}"
 
     notes: list[list[str]] = [[] for _ in rows]

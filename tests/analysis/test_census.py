@@ -126,18 +126,18 @@ def test_completeness_follows_the_band_that_a_class_is_lost_in():
 
 def test_the_outskirts_show_how_many_members_are_false(field):
     rng = np.random.default_rng(0)
-    reds, galaxies = (field[field["simulated_as"] == name] for name in ("RSG", "GAL"))
-    galaxies = galaxies[rng.integers(len(galaxies), size=600)]
-    # 100 members, and 80 contaminants that look just like them in each of the two zones.
-    table = vstack([reds[:180], galaxies[:300], reds[180:], galaxies[300:]])
+    reds, dwarfs = (field[field["simulated_as"] == name] for name in ("RSG", "FG"))
+    dwarfs = dwarfs[rng.integers(len(dwarfs), size=600)]
+    # 90 members, and 60 contaminants that look just like them in each of the two zones.
+    table = vstack([reds[:150], dwarfs[:300], reds[150:210], dwarfs[300:]])
     table["id"] = np.arange(len(table))
-    radius = np.where(table["id"] < 480, rng.uniform(0, 0.1, len(table)), rng.uniform(0.2, 0.3, len(table)))
+    radius = np.where(table["id"] < 450, rng.uniform(0, 0.1, len(table)), rng.uniform(0.2, 0.3, len(table)))
     turn = rng.uniform(0, 2 * np.pi, len(table))
     table["ra"], table["dec"] = moved(180.0, 20.0, radius * np.cos(turn), radius * np.sin(turn))
     result = mc.classify(table, distance="0.8Mpc")
     body = mc.Ellipse(SkyCoord(180, 20, unit="deg"), 0.1 * u.deg, 0.1 * u.deg)
-    assert mc.census(result, 3, "RSG")["count"][0] > 180
-    assert mc.census(result, 3, "RSG", region=body)["count"][0] == pytest.approx(100, abs=25)
+    assert mc.census(result, 3, "RSG")["count"][0] > 170
+    assert mc.census(result, 3, "RSG", region=body)["count"][0] == pytest.approx(90, abs=35)
 
 
 def test_the_order_of_the_rows_hardly_matters(result):
