@@ -54,9 +54,8 @@ def fit_massive_stars(
     rows: Rows, fitted: Bools, control: Bools, kinds: list[str], is_sought: Bools
 ) -> tuple[Rows, ShareFit]:
     """Fit the shares of massive stars and their contaminants. Also return the rows, with the prior that is fitted."""
-    rows = replace(
-        rows, prior=rows.prior * np.where(np.outer(control, ~np.isin(kinds, UNRELATED)), _MEMBERS_IN_CONTROL, 1)
-    )
+    is_unrelated = np.isin(kinds, UNRELATED)
+    rows = replace(rows, prior=rows.prior * np.where(np.outer(control, ~is_unrelated), _MEMBERS_IN_CONTROL, 1))
     is_rare = np.isin(kinds, RARE)
     fall, rise = np.select([is_rare[:, None], is_sought[:, None]], [_RARE, _SUPERGIANT], _CONTAMINANT).T
     mimics: Floats = np.where(np.outer(~is_sought, is_sought), _MIMICS, 0.0)
