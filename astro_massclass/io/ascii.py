@@ -37,6 +37,8 @@ class AstropySource(Source[slice]):
         except (ValueError, LookupError, TypeError) as error:
             cause = " ".join(str(error).split())[:300].rstrip(".")
             raise TableFileError(f"it looks like {format.upper()}, but {cause}") from error
+        if format == "mrt":  # astropy makes a row of each empty line
+            table = table[~np.all([np.ma.getmaskarray(column) for column in table.itercols()], axis=0)]
         for key, value in re.findall(r"^(?:% |Note: |\\)((?:mc|MC)_.+?) = '(.*)'$", text, re.MULTILINE):
             apply_note(table, key, value)
             table.meta.get("keywords", {}).pop(key, None)

@@ -23,7 +23,7 @@ from .source import quiet, unfit
 from .values import plain
 
 _BLOCK, _MAX_COLUMNS = 2880, 999
-_CODES = {"b1": "L", "u1": "B", "i2": "I", "i4": "J", "i8": "K", "u8": "K", "f4": "E", "f8": "D", "c8": "C", "c16": "M"}
+_TYPES = {"b1", "u1", "i2", "i4", "i8", "u8", "f4", "f8", "c8", "c16"}
 # The types that FITS lacks, and the next that it has.
 _WIDER = {"i1": "i2", "u2": "i4", "u4": "i8", "f2": "f4"}
 
@@ -48,7 +48,7 @@ class _Field:
     def encode(self, column: Column) -> np.ndarray:
         """Return a chunk's values as they are stored, and widen the type if they need it."""
         values, mask = plain(column)
-        if values.dtype.kind not in "SU" and values.dtype.str[1:] not in _CODES | _WIDER:
+        if values.dtype.kind not in "SU" and values.dtype.str[1:] not in {*_TYPES, *_WIDER}:
             with converting(column, "FITS"):
                 values, mask = plain(to_values(to_text(to_array(column.ravel()))).reshape(column.shape))
             values = values.astype(str)
@@ -79,14 +79,9 @@ class _Field:
 
     def cards(self) -> dict[str, str | int | None]:
         """Return the keywords of the type."""
-        is_text = self.dtype.kind == "S"
-        shape = [self.dtype.itemsize] * is_text + list(self.shape[::-1])
-        return {
-            "TFORM": f"{np.prod(shape) if shape else ''}{'A' if is_text else _CODES[self.dtype.str[1:]]}",
-            "TDIM": f"({','.join(map(str, shape))})" if self.shape else None,
-            "TZERO": 2**63 if self.dtype == np.uint64 else None,
-            "TNULL": self.null if self.has_nulls and self.dtype.kind in "iu" else None,
-        }
+        column = fits.ColDefs(np.zeros(0, [("any", self.dtype, self.shape)]))[0]
+        null = self.null if self.has_nulls and self.dtype.kind in "iu" else None
+        return {"TFORM": str(column.format), "TDIM": column.dim, "TZERO": column.bzero, "TNULL": null}
 
 
 class _Written(NamedTuple):
@@ -128,7 +123,9 @@ def write_fits(chunks: Iterable[tuple[Rows, Table]], file: IO[bytes], header: Ta
         columns.insert(0, copied if is_copied.all() else copied.compress(is_copied, axis=1))
         if not written:
             file.write(finished_header())
-        nulls = {f"f{k}": field.null for k, field in enumerate(fields, 1) if field.cards()["TNULL"]}
+        nulls = {
+            f"f{k}": field.null for k, field in enumerate(fields, 1) if field.has_nulls and field.dtype.kind in "iu"
+        }
         written.append(_Written(file.tell(), len(table), record, nulls))
         rows += len(table)
         for first in range(0, len(table), BLOCK_ROWS):  # so few rows stay in the processor's cache

@@ -6,7 +6,6 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from astropy.table import Table
+from astropy.table import Column, Table
 
 from .arrow import converting, to_array, to_values
 from .limits import chunk_rows
@@ -65,27 +64,22 @@ def write_parquet(
     """Write a row group for each chunk."""
     kept = [base.names.index(name) for name in base.kept] if base else []
     fields = [base.schema.field(k) for k in kept] if base else []
-    widths: dict[str, int] = {}
-    with ExitStack() as stack:
-        writer = None
+    fields += [pa.field(column.name, _array(column).type) for column in header.itercols()]
+    widths = {field.name: 1 for field in fields[len(kept) :] if pa.types.is_string(field.type)}
+    # With a small dictionary, the search for repeats soon gives up on columns that have none.
+    with pq.ParquetWriter(file, pa.schema(fields), dictionary_pagesize_limit=2**17, store_schema=False) as writer:
         for part, table in chunks:
-            arrays = [part.column(k) for k in kept]
-            for place, name in enumerate(header.colnames, len(kept)):
-                with converting(table[name], "Parquet"):
-                    array = to_array(table[name])
-                    fields += [] if writer else [pa.field(name, array.type)]
-                    arrays.append(array.cast(fields[place].type))
-                if pa.types.is_string(array.type):
-                    widths[name] = max(widths.get(name, 1), pc.max(pc.binary_length(array)).as_py() or 0)
-            if writer is None:
-                # With a small dictionary, the search for repeats soon gives up on columns that have none.
-                writer = pq.ParquetWriter(file, pa.schema(fields), dictionary_pagesize_limit=2**17, store_schema=False)
-                stack.enter_context(writer)
-            writer.write_table(pa.table(arrays, schema=writer.schema))
+            added = {field.name: _array(table[field.name], field.type) for field in fields[len(kept) :]}
+            widths = {name: max(n, pc.max(pc.binary_length(added[name])).as_py() or 0) for name, n in widths.items()}
+            writer.write_table(pa.table([*(part.column(k) for k in kept), *added.values()], schema=writer.schema))
         notes = dict(base.notes) if base else {}
         notes[_YAML] = make_yaml(header, header.meta, base)
         notes |= {f"table::len::{name}".encode(): str(width) for name, width in widths.items()}
         # The Arrow schema is stored here, not by the writer, since only now are the widths of the texts known.
         notes[b"ARROW:schema"] = base64.b64encode(pa.schema(fields, notes).serialize())
-        if writer:
-            writer.add_key_value_metadata(notes)
+        writer.add_key_value_metadata(notes)
+
+
+def _array(column: Column, kind: pa.DataType | None = None) -> pa.Array:
+    with converting(column, "Parquet"):
+        return to_array(column).cast(kind) if kind else to_array(column)

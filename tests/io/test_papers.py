@@ -40,6 +40,12 @@ def test_round_trip_to_the_digits_asked_for(targets, tmp_path, suffix, rows):
         assert back["ra"].unit == "deg"
 
 
+def test_empty_lines_are_no_rows_of_an_mrt(targets, tmp_path):
+    mc.write_table(targets, path := tmp_path / "t.mrt")
+    path.write_text(path.read_text() + "\n   \n\n")
+    assert cells(mc.read_table(path)["ra"]) == [23.462, 0.5]
+
+
 @pytest.mark.parametrize("form", ["latex", "aastex"])
 def test_astropys_latex_is_read(tmp_path, form):
     table = Table({"name": ["007", "010"], "rmag": MaskedColumn([19.5, 0], mask=[0, 1], unit="mag")})
