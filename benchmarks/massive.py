@@ -16,7 +16,7 @@ from astro_massclass.models.schemes import MASSIVE_STARS
 from astro_massclass.sky.environment import host_radius
 from astro_massclass.sky.geometry import separation
 from astro_massclass.sky.positions import require_positions
-from astro_massclass.sky.registry import hosts
+from astro_massclass.sky.registry import galaxy_named, hosts
 
 from .folds import Fold, held_out, labelled_tables, without_the_clouds
 
@@ -179,6 +179,15 @@ def _as_irac(table: Table) -> Table:
     return out
 
 
+def _over_m31(table: Table) -> Table:
+    """Spread sources evenly over the ellipse of M31's R25, where its own stars are at their commonest."""
+    body, rng = galaxy_named("M31").ellipse, np.random.default_rng(0)
+    ra, dec = (np.array(body.position) + rng.uniform(-2.2, 2.2, (20 * len(table), 2))).T
+    inside = np.flatnonzero(body.contains(ra, dec))[: len(table)]
+    table["ra"], table["dec"] = ra[inside], dec[inside]
+    return table
+
+
 def contaminants(folds: list[Fold]) -> None:
     """Count the contaminants that come out as reliable massive stars."""
     views: dict[str, Change] = {
@@ -193,6 +202,10 @@ def contaminants(folds: list[Fold]) -> None:
                 for name, view in views.items()
             }
             show(f"{path} at {distance}, reliable massive stars", shares)
+        placed = {
+            name: classified(folds, path, lambda t, view=view: _over_m31(view(t))) for name, view in views.items()
+        }
+        show(f"{path} spread over M31's disc", {name: is_reliable(out).mean() for name, out in placed.items()})
     sage = classified(folds, "contaminants/lmc_sagespec.txt", lambda table: table)
     shares = {name: is_reliable(sage)[sage["truth"] == name].mean() for name in ("AGB", "NEB", "RSG")}
     show("SAGE-Spec, reliable massive stars", shares)

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 
@@ -9,7 +10,7 @@ from astro_massclass.training.recipes import RECIPES
 from .bridge.peers import Peer, python_hub
 from .examples import run_examples
 from .helpers import QUICK_PAPER, run
-from .prerequisites import ROOT
+from .prerequisites import ROOT, real
 
 PAGES = {path.name: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
 # galaxy.md is run where there is a TAP server.
@@ -22,7 +23,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     for recipe, settings in {"massive": {"n_rounds": 2, "n_copies": 3000}, "massive-paper": QUICK_PAPER}.items():
         for key, value in settings.items():
             monkeypatch.setitem(RECIPES[recipe].defaults, key, value)
-    if page != "getting-started.md":
+    if page == "tutorial.md":
+        shutil.copy(real("fields/sextans_a.csv"), tmp_path)
+    elif page != "getting-started.md":
         assert run("demo") == 0
     if page == "topcat.md":
         with python_hub(), Peer():

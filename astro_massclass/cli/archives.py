@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace, _SubParsersAction
+from argparse import Namespace
 
 from ..errors import MassclassError
 from ..io.write import atomic, check_output, table_format
@@ -12,7 +12,7 @@ from . import options as shared
 from .classifying import TABLE_OUTPUT
 
 
-def add_commands(commands: _SubParsersAction[ArgumentParser]) -> None:
+def add_commands(commands: shared.Commands) -> None:
     """Add the four commands."""
     parser = shared.add_command(commands, "galaxy", _galaxy)
     parser.add_argument("name", metavar="NAME", nargs="+", help="a galaxy, or a centre such as '152.75 -4.69'")

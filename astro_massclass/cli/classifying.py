@@ -15,12 +15,12 @@ from ..report.summary import Tally
 from . import options as shared
 
 if TYPE_CHECKING:
-    from argparse import ArgumentParser, _SubParsersAction
+    pass
 
 TABLE_OUTPUT = "the table to write: .fits, .vot, .parquet, .csv, .tsv, .ecsv or .tbl"
 
 
-def add_commands(commands: _SubParsersAction[ArgumentParser]) -> None:
+def add_commands(commands: shared.Commands) -> None:
     """Add the two commands."""
     parser = shared.add_command(commands, "demo", _demo)
     parser.add_argument(

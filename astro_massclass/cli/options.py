@@ -6,7 +6,7 @@ import ast
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from astropy.table import Table
 
@@ -15,10 +15,18 @@ from ..errors import MassclassError, listed
 from ..io.write import check_output
 from ..pipeline.tables import read_table
 
+
+class Commands(Protocol):
+    """What ``ArgumentParser.add_subparsers`` returns."""
+
+    def add_parser(self, name: str, *, help: str | None, description: str | None) -> ArgumentParser:
+        """Add a command."""
+
+
 Run = Callable[[Namespace], int | None]
 
 
-def add_command(commands: Any, name: str, run: Run) -> ArgumentParser:
+def add_command(commands: Commands, name: str, run: Run) -> ArgumentParser:
     """Add a command that is described by the docstring of `run`."""
     parser: ArgumentParser = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
     parser.set_defaults(run=run)
@@ -33,7 +41,7 @@ def pair(text: str) -> tuple[str, str]:
     return key.strip(), value.strip()
 
 
-def literal(text: str) -> Any:
+def literal(text: str) -> object:
     """Read a number, a tuple or the like; anything else is text."""
     try:
         return ast.literal_eval(text)
@@ -41,7 +49,7 @@ def literal(text: str) -> Any:
         return text
 
 
-def _priors(text: str) -> str | dict[str, Any]:
+def _priors(text: str) -> str | dict[str, object]:
     return {name: literal(share) for name, share in map(pair, text.split(","))} if "=" in text else text
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
 from astropy.table import Table
 
@@ -15,7 +14,7 @@ from ..pipeline.tables import write_table
 from . import options as shared
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: shared.Commands) -> None:
     """Add the three commands."""
     parser = shared.add_command(commands, "report", _report)
     _add_result(parser, "the HTML page to write")

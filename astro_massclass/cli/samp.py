@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import time
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace, _SubParsersAction
+from argparse import BooleanOptionalAction, Namespace
 
 from . import options as shared
 
 
-def add_commands(commands: _SubParsersAction[ArgumentParser]) -> None:
+def add_commands(commands: shared.Commands) -> None:
     """Add the command."""
     parser = shared.add_command(commands, "samp", _samp)
     shared.add_model(parser)

@@ -24,7 +24,7 @@ _EXPERIMENTS = (
 _RECIPES = "massive (the default), massive-paper, sdss or sdss-paper"
 
 
-def add_commands(commands: Any) -> None:
+def add_commands(commands: shared.Commands) -> None:
     """Add the two commands."""
     parser = shared.add_command(commands, "train", _train)
     _add_sample(parser)

@@ -98,7 +98,7 @@ def kind_weights(arrays: Arrays, apparent: Singles, stars: Photometry) -> tuple[
     weights[KINDS.index("WR")] = wolf_rayet_share(stars.environment)
     weights[KINDS.index("AGB")] = excess
     weights[N_HOST:] = usual * per_source
-    return weights, uncleaned * per_source
+    return weights, np.asarray(uncleaned * per_source, np.float32)
 
 
 def by_class(odds: Floats) -> Floats:

@@ -31,12 +31,15 @@ _HOST_DENSITY = 25.0
 _FLAT, _SCALE_LENGTH, _FLOOR = 0.6, 0.2, 1e-3
 # The radius that a row is taken to have if its position or its host is unknown. A reliable class must allow for
 # a field that reaches into the outskirts, where the host has this share of its stars there.
-_UNKNOWN_RADIUS, _OUTSKIRTS = 0.85, 0.2
+_UNKNOWN_RADIUS, _OUTSKIRTS = 0.85, 0.45
 
 # Most catalogues were cleaned of the obvious contaminants, or picked for their stars, so the probabilities assume
 # this share of each kind. Quasars pass every cut, and are often picked for their colours. The shares were chosen on
 # the labelled stars and contaminants of the benchmark.
-_SHARE_LEFT = np.array([0.06, 0.25, 2.5, 0.08], np.float32)[:, None]
+_SHARE_LEFT = np.array([0.04, 0.16, 5.0, 0.05], np.float32)[:, None]
+# A reliable class must outnumber each kind by this factor. It is highest for M dwarfs, which pass for the most luminous
+# red supergiants: those are the first on any target list.
+_MARGIN = np.array([1.0, 2.3, 1.0, 1.0], np.float32)[:, None]
 # A host nearer than this distance modulus covers so much sky that nobody classifies it without cleaning it first.
 _NEAREST = 23.5
 # Sources of each kind in a magnitude for each star of the host, where no distance gives the host's density.
@@ -53,7 +56,7 @@ _FAINT = ((-6.5, -5.3, -4.4, -3.8, -2.0, 0.0, 4.0), (0.0, 0.5, 0.9, 1.8, 2.7, 3.
 
 
 def sky_odds(apparent: Singles, distmod: Floats, environment: Environment | None) -> tuple[Singles, Singles]:
-    """Return the sources of each kind in a magnitude for each star of the host: in a usual catalogue; on the sky."""
+    """Return the sources of each kind in a magnitude for each star of the host: in a usual catalogue; at the most."""
     counts = _TABLE.take(np.clip((apparent - 5) / _STEP, 0, _TABLE.shape[1] - 1).astype(np.intp), axis=1)
     radius = np.full(len(distmod), np.nan) if environment is None else environment.radius
     if environment is not None:
@@ -65,6 +68,7 @@ def sky_odds(apparent: Singles, distmod: Floats, environment: Environment | None
     on_sky = np.exp(counts) / per_square_degree.astype(np.float32)
     usual = on_sky * _SHARE_LEFT
     usual[:2] *= np.exp(0.921 * np.minimum(distmod - _NEAREST, 0) * 0.5).astype(np.float32)
+    on_sky *= _MARGIN
     on_sky /= np.where(np.isnan(radius), np.float32(_OUTSKIRTS), np.float32(1))
     usual[:, np.isnan(distmod)] = _WITHOUT_DISTANCE
     return usual, on_sky

@@ -247,7 +247,7 @@ class Classifier:
 
     def _field_flags(self, table: Table, reading: Reading, flags: dict[str, Bools]) -> dict[str, Bools]:
         """Flag the rows that a cross-match gave one counterpart between them, and those behind too much dust."""
-        more = {}
+        more: dict[str, Bools] = {}
         for key, most in (("group_size", 1), ("mates", 0)):
             if key in self.column_map.quantities:
                 is_shared = read_quantity(table, self.column_map.quantities, key) > most

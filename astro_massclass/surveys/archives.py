@@ -139,7 +139,7 @@ def _in_vizier(table: str, names: Mapping[str, str]) -> tuple[Route, Route]:
 
 def _magnitudes(bands: Mapping[str, tuple[str, str]], values: str) -> dict[str, str]:
     """Map the bands' columns to VizieR's, whose errors are named ``e_<value>``."""
-    names = {}
+    names: dict[str, str] = {}
     for (value, error), theirs in zip(bands.values(), values.split(), strict=True):
         names |= {value: theirs, error: f"e_{theirs}"}
     return names

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from ..hints import Floats, Ints
 from ..models.any_filter import CLASS_OF_KIND, KINDS, LUMINOSITIES, N_HOST
+from ..models.card import Card
 from ..models.model import Model
 from ..models.predictor import Arrays
 from ..models.schemes import CLASSES, HOST_CLASSES
@@ -26,13 +27,22 @@ from .library import NAMES, J, joint_gaussian, make_library
 from .sources import SIMULATED, Sources, real_sources, simulated_sources
 
 # With the unit that carries the offsets, the layers are multiples of eight wide, which BLAS multiplies fastest.
-SETTINGS = {"hidden_layer_sizes": [71, 39], "alpha": 0.01, "batch_size": 512, "n_copies": 1_000_000, "n_epochs": 12}
+SETTINGS: Card = {
+    "hidden_layer_sizes": [79, 47],
+    "alpha": 0.01,
+    "batch_size": 512,
+    "n_copies": 1_000_000,
+    "n_epochs": 12,
+}
 #: The weight of sources that `field_priors` takes a host's density to count: those of M31 and M33.
 REFERENCE_WEIGHT = 1150.0
 _FIRST_RATE, _LAST_RATE = 4e-3, 1e-4
 # Mismatches are far rarer in a catalogue than among the copies, by about this factor.
 _MISMATCH = 0.1
-_RELABELLED = 0.85
+# The share of copies that are relabelled: of the common classes, and of the rare ones, which a forest would thin out.
+_RELABELLED, _RARE_RELABELLED = 0.75, 0.4
+# Smoothed labels and noisy copies leave the network a little too modest on real stars. Its scores are scaled by this.
+_SHARPENING = 1.04
 _AXES, _PARTS = 14, 6
 
 # For each class: which of r, J and [3.6] its luminosity is judged in, and the faintest and brightest absolute AB
@@ -68,7 +78,8 @@ def relabelled(copies: Copies, sources: Sources, rng: np.random.Generator) -> In
     mag = stars.magnitudes[:, :, [NAMES.index(name) for name in TEACHER_BANDS]].mean(axis=1)
     forest = ExtraTreesClassifier(200, min_samples_leaf=2, max_features=0.4, random_state=int(rng.integers(2**31)))
     forest.fit(_teacher_inputs(mag), stars.kind, stars.weight)
-    rows = np.flatnonzero(np.isfinite(copies.clean[:, 0]) & (rng.random(len(copies.kind)) < _RELABELLED))
+    chance = np.where(np.isin(KINDS, ("BSG", "YSG", "RSG")), _RELABELLED, _RARE_RELABELLED)[copies.kind]
+    rows = np.flatnonzero(np.isfinite(copies.clean[:, 0]) & (rng.random(len(chance)) < chance))
     below = forest.predict_proba(_teacher_inputs(copies.clean[rows].astype(float))).cumsum(axis=1)[:, :-1]
     kinds = copies.kind.copy()
     kinds[rows] = forest.classes_[(below < rng.random((len(rows), 1))).sum(axis=1)]
@@ -95,7 +106,7 @@ def fit_network(
             if start and k == 0:  # the first round only made the layers
                 mlp.coefs_ = [start[f"net.w{layer}"].copy() for layer in range(len(mlp.coefs_))]
                 mlp.intercepts_ = [start[f"net.b{layer}"].copy() for layer in range(len(mlp.coefs_))]
-    arrays = {}
+    arrays: Arrays = {}
     for layer, (weights, offsets) in enumerate(zip(mlp.coefs_, mlp.intercepts_, strict=True)):
         # Weights that decayed to nearly nothing would be slow to multiply.
         arrays |= {f"net.w{layer}": np.where(np.abs(weights) < 1e-12, 0, weights), f"net.b{layer}": offsets}
@@ -140,13 +151,15 @@ def fit_any_filter(sed: Arrays, sources: Sources, seed: int = 0, copies: Copies 
     with threadpool_limits(1):
         copies = copies or Observer(sed, rng).copies(sources, SETTINGS["n_copies"])
     arrays = sed | fit_network(copies.x, relabelled(copies, sources, rng), seed) | mixtures(sources, rng)
+    last = len(SETTINGS["hidden_layer_sizes"])
+    arrays |= {name: arrays[name] * np.float32(_SHARPENING) for name in (f"net.w{last}", f"net.b{last}")}
     arrays["prior.per_source"] = per_source(arrays["mixture.totals"].sum())
     arrays["prior.mismatch"] = np.array(_MISMATCH)
     arrays["limits"] = np.array([_LIMITS.get(name, (0, np.inf, -np.inf)) for name in CLASSES]).T
     return Model(_card(sources, seed), arrays, "massive")
 
 
-def _card(sources: Sources, seed: int) -> dict:
+def _card(sources: Sources, seed: int) -> Card:
     real = sources[sources.table != SIMULATED]
     classes = np.array(list(CLASS_OF_KIND.values()))[real.kind]
     # The shares of a labelled sample, which are what ``priors=`` replaces. Sources outside the host have no one share.

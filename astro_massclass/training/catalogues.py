@@ -116,7 +116,7 @@ TABLES = (
         "M31 and M33 sources of Maravelias et al. 2022 (A&A 666, A122), with spectral types from the literature in its "
         "table 1; github.com/gmaravel/pc4mas, commit ec647fa",
         _types("newCC"),
-        {"*": 1.4, "WR": 2.8, "quasar": 10.0, "galaxy": 10.0},
+        {"*": 1.3, "YSG": 1.45, "WR": 2.4, "quasar": 10.0, "galaxy": 10.0},
     ),
     TrainingTable(
         "massive/lmc_bonanos2009/table3.dat",

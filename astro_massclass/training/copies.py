@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..models.schemes import MASSIVE_STARS
 from ..models.sed import PIVOT, REFERENCE, Projection, Singles
 from ..surveys.records import Band
 from ..surveys.registry import band_named
+from .library import log_uniform
 from .sources import SIMULATED, Sources
 
 #: The share of the copies that each kind outside the host gets, and that mismatches get.
@@ -44,7 +45,7 @@ _FROM_SPACE, _AT_RANDOM = 0.16, 0.06
 # Shares of the copies: of real sources, seen as they were measured; without a distance; blended with a classmate.
 _AS_MEASURED, _WITHOUT_DISTANCE, _BLENDED = 0.45, 0.12, 0.8
 # Pan-STARRS with IRAC is the commonest catalogue, so the M31 and M33 stars keep their bands more often.
-_AS_MEASURED_CROWDED = 0.7
+_AS_MEASURED_CROWDED = 0.55
 # How far a copy may move towards its classmate, as a share of the way.
 _REACH = 0.5
 # Scatter that no error admits, in magnitudes: of a band, a survey's zero point, E(B-V) and the distance.
@@ -59,7 +60,7 @@ _BATCH = 500
 CROWDED, TEACHER_BANDS = 0, ("ps1.g", "ps1.r", "ps1.i", "ps1.z", "ps1.y", "irac.1", "irac.2")
 # Spectroscopy went deep there only for the rare classes, but the common ones go on, and are as blended. So this share
 # of the copies of blue and yellow stars is dimmed, by between these magnitudes. Else every faint one is a Wolf-Rayet.
-_DIMMED, _DIMMING = 0.15, (1.2, 3.5)
+_DIMMED, _DIMMING = 0.12, (1.5, 3.5)
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ class Observer:
     def _batch(self, sources: Sources, rows: Ints, mates: Ints, dimming: Floats, errors: Floats | None) -> Copies:
         rng, kinds, as_measured = self.rng, sources.kind[rows], errors is not None
         errors = sources.errors[rows] if errors is None else errors
-        seen = self._some_of(np.isfinite(errors).any(axis=0)) if as_measured else self._instrument()
+        seen = self._some_of(np.isfinite(errors)) if as_measured else self._instrument()
         filters = [*seen, self._pivot, *map(self.names.index, TEACHER_BANDS)]
         own, other = (self._spectra(sources, which, filters) for which in (rows, mates))
         step = _REACH * rng.uniform(-0.4, 1, (len(rows), 1)) * (rng.random((len(rows), 1)) < _BLENDED)
@@ -156,7 +157,7 @@ class Observer:
         is_blended = (sources.table[rows] != SIMULATED) & (sources.kind[rows] < N_HOST)
         return np.where(is_blended, order[self.rng.integers(first, last)], rows)
 
-    def _choice(self, chances: dict[str, float]) -> list[int]:
+    def _choice(self, chances: Mapping[str, float]) -> list[int]:
         weights = np.array(list(chances.values()))
         parts = (part.split() for part in self.rng.choice(list(chances), p=weights / weights.sum()).split(","))
         return [self.names.index(f"{words[0]}.{name}") for words in parts for name in words[1:]]
@@ -171,9 +172,9 @@ class Observer:
             seen = [k for chances in (_OPTICAL, _GAIA, _NEAR_INFRARED, _MID_INFRARED) for k in self._choice(chances)]
         return sorted(set(seen))
 
-    def _some_of(self, measured: np.ndarray) -> list[int]:
+    def _some_of(self, measured: Bools) -> list[int]:
         """Return a table's bands, often without those that other catalogues lack: Gaia's, J, or all beyond 5 micron."""
-        seen, draw = np.flatnonzero(measured).tolist(), self.rng.random(2)
+        seen, draw = np.flatnonzero(measured.any(axis=0)).tolist(), self.rng.random(2)
         for is_lost, loses in (
             (lambda band: band.survey == "gaia", draw[0] < 0.75),
             (lambda band: band.survey == "ukirt", draw[0] < 0.8),
@@ -205,7 +206,7 @@ class Observer:
         style = rng.random((n, 1))
         lost = (style < 0.3) & (rng.random(mag.shape) < rng.uniform(0.05, 0.6, (n, 1)))
         # A faint red source loses its blue end, and a faint blue one its red end.
-        order = np.argsort(np.argsort([band.wavelength for band in bands]))
+        order = np.argsort(np.argsort([band.wavelength or 0 for band in bands]))
         cut = rng.integers(1, len(bands) + 1, (n, 1))
         lost |= ((style > 0.88) & (order < cut - 1)) | ((style > 0.8) & (style <= 0.88) & (order >= cut))
         too_few = (np.isfinite(mag) & ~lost).sum(axis=1) < 2
@@ -225,7 +226,7 @@ class Observer:
             return mag
         rng, n = self.rng, len(mag)
         glow = np.interp(microns, *_INTERSTELLAR, left=0) * rng.lognormal(0, 0.4, mag.shape)
-        ratio = np.exp(rng.uniform(*np.log(_GLOW), (n, 1))) * (rng.random((n, 1)) < _GLOWING)
+        ratio = log_uniform(rng, _GLOW, (n, 1)) * (rng.random((n, 1)) < _GLOWING)
         # The source's own flux at 8 micron is taken from its band nearest to 4, as for a photosphere.
         nearest = np.abs(np.log(microns / 4)).argmin()
         own = np.nan_to_num(10 ** (-0.4 * mag[:, [nearest]])) * min(microns[nearest] / 8, 1) ** 2

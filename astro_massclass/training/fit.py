@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 from astropy import log
@@ -18,6 +18,7 @@ from ..models.reading import Options
 from ..photometry.stars import colour_bands
 from ..version import __version__
 from . import sdss
+from .base import PhotometricClassifier
 from .recipes import recipe_named
 from .sample import Sample, read_sample
 
@@ -38,7 +39,7 @@ def train(
     start_from: ModelLike | None = None,
     credit: str = "",
     quiet: bool = False,
-    **settings: Any,
+    **settings: object,
 ) -> Model:
     """Train a model on a labelled table.
 
@@ -92,7 +93,7 @@ def train(
         return adapt(resolve_model(start_from, table), table, label, options, seed, credit, quiet)
     sample = read_sample(
         table, label, recipe_named(recipe), columns=columns, distance=distance, ebv=ebv, classes=classes, enrich=enrich,
-        survey=survey, system=system, pattern=settings.get("pattern", 1),
+        survey=survey, system=system, pattern=cast(int, settings.get("pattern", 1)),
     )  # fmt: skip
     if not quiet:
         log.info(summary(sample))
@@ -119,7 +120,9 @@ def check_seed(seed: int) -> None:
         raise MassclassError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
 
 
-def fit_estimator(sample: Sample, seed: int, settings: Mapping[str, Any], show_progress: bool = False) -> Any:
+def fit_estimator(
+    sample: Sample, seed: int, settings: Mapping[str, object], show_progress: bool = False
+) -> PhotometricClassifier:
     """Fit the recipe's estimator. Its ``classes_`` are in the order of the sample's."""
     estimator = sample.recipe.make(**settings).set_params(n_bands=len(sample.bands), random_state=seed)
     own = {
@@ -138,12 +141,12 @@ def fit_estimator(sample: Sample, seed: int, settings: Mapping[str, Any], show_p
         ) from error
 
 
-def fit(sample: Sample, seed: int, settings: Mapping[str, Any], show_progress: bool = False) -> Model:
+def fit(sample: Sample, seed: int, settings: Mapping[str, object], show_progress: bool = False) -> Model:
     """Train a model on a sample."""
     return as_model(fit_estimator(sample, seed, settings, show_progress), sample)
 
 
-def as_model(estimator: Any, sample: Sample) -> Model:
+def as_model(estimator: PhotometricClassifier, sample: Sample) -> Model:
     """Write the card of a fitted estimator, and export it."""
     recipe = sample.recipe
     internal = ("n_bands", "random_state", "examples", "verbose", "optional_bands", "n_jobs")

@@ -46,6 +46,11 @@ class Library:
     teff: dict[str, Floats]
 
 
+def log_uniform(rng: np.random.Generator, limits: tuple[float, float], shape: tuple[int, ...]) -> Floats:
+    """Draw evenly in the logarithm."""
+    return np.asarray(np.exp(rng.uniform(np.log(limits[0]), np.log(limits[1]), shape)))
+
+
 def smooth_kernel(microns: Floats, amplitude: float, length: float) -> Floats:
     """Return the covariance of a smooth bend of a spectrum. It is larger in the mid-infrared, where dust emits."""
     size = amplitude * np.interp(np.log(microns), np.log([4, 24]), [1, 4])
@@ -96,7 +101,7 @@ class _Maker:
         """Draw model atmospheres, each mixed with a neighbour to fill the grid, evenly in log Teff."""
         rows = np.flatnonzero((self.about["logg"] >= logg[0]) & (self.about["logg"] <= logg[1]))
         known = np.log(np.asarray(self.about["teff"])[rows])
-        wanted = self.rng.uniform(*np.log(teff), n)
+        wanted = np.log(log_uniform(self.rng, teff, (n,)))
         pairs = np.abs(wanted[:, None] - known + self.rng.normal(0, 0.02, (n, len(rows)))).argsort(axis=1)[:, :2]
         share = self.rng.random((n, 1))
         mixed = self.models[rows[pairs[:, 0]]] ** share * self.models[rows[pairs[:, 1]]] ** (1 - share)
@@ -112,7 +117,7 @@ class _Maker:
 
     def added(self, stars: Floats, light: Floats, micron: float, share: float, ratios: tuple[float, float]) -> Floats:
         """Add light that is, at one wavelength, between these multiples of the star's."""
-        ratio = np.exp(self.rng.uniform(*np.log(ratios), (len(stars), 1))) * (self.rng.random((len(stars), 1)) < share)
+        ratio = log_uniform(self.rng, ratios, (len(stars), 1)) * (self.rng.random((len(stars), 1)) < share)
         return np.asarray(stars + ratio * _scaled(light, stars, micron))
 
     def with_dust(
@@ -134,9 +139,7 @@ class _Maker:
         for micron, strength in _LINES:
             scatter = 1 if micron == 0.6563 else self.rng.lognormal(0, 0.6, len(stars))
             lines[:, np.searchsorted(GRID, micron)] += strength * micron / 0.6563 * scatter
-        width = np.exp(self.rng.uniform(*np.log(angstroms), (len(stars), 1))) * (
-            self.rng.random((len(stars), 1)) < share
-        )
+        width = log_uniform(self.rng, angstroms, (len(stars), 1)) * (self.rng.random((len(stars), 1)) < share)
         cell = 6563 * np.log(GRID[1] / GRID[0])
         return np.asarray(stars + lines * _level(stars, 0.62) * width / cell)
 

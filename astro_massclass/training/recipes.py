@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from ..errors import MassclassError, listed
 from ..models import schemes
 from ..surveys.records import Band
 from ..surveys.registry import MASSIVE_BANDS, PAPER_BANDS, SDSS_BANDS
 from . import sdss
+from .base import PhotometricClassifier
 from .network import NetworkClassifier
 from .paper import PaperClassifier
 from .sdss_paper import SDSSPaperClassifier
@@ -39,12 +39,12 @@ class Recipe:
     estimator: type
     bands: tuple[Band, ...]
     classes: tuple[str, ...]
-    classify_label: Callable[[Any], str | None]
-    knows_label: Callable[[Any], Any]
+    classify_label: Callable[[object], str | None]
+    knows_label: Callable[[object], object]
     extragalactic: bool
     min_probability: float
     repeats: int
-    defaults: dict[str, Any] = field(default_factory=dict)
+    defaults: dict[str, object] = field(default_factory=dict)
 
     @property
     def takes_missing_bands(self) -> bool:
@@ -56,7 +56,7 @@ class Recipe:
         """Whether luminosity and the registry's reddening count."""
         return self.method == "network" and self.extragalactic
 
-    def make(self, **settings: Any) -> Any:
+    def make(self, **settings: object) -> PhotometricClassifier:
         """Return an unfitted estimator."""
         estimator = self.estimator(**self.defaults)
         if unknown := sorted(set(settings) - set(estimator.get_params())):
@@ -90,7 +90,7 @@ def recipe_named(name: str) -> Recipe:
     return RECIPES[name]
 
 
-def estimator(recipe: str = "massive", **settings: Any) -> Any:
+def estimator(recipe: str = "massive", **settings: object) -> PhotometricClassifier:
     """Return a recipe as an unfitted scikit-learn classifier.
 
     Parameters

@@ -42,7 +42,7 @@ _POPULATIONS = (
     ("AGB", "carbon", 280, "2mass.Ks", -9.0, -6.8, 0.2),
     ("AGB", "dusty", 70, "irac.1", -11.0, -8.0, 0.4),
     ("AGB", "giant", 800, "2mass.Ks", -6.6, -1.0, 0.0),
-    ("NEB", "nebula", 55, "johnson.R", -11.0, -3.0, 0.12),
+    ("NEB", "nebula", 45, "johnson.R", -11.0, -3.0, 0.12),
     ("galaxy", "galaxy", 1800, "2mass.J", -7.0, -6.0, 0.0),
     ("quasar", "quasar", 150, "2mass.J", -7.0, -6.0, 0.0),
 )
