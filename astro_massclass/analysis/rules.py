@@ -28,17 +28,17 @@ _POWER = 4
 # A contaminant that would take up blends, or in the optical red supergiants, may reach this many times its prior at
 # each magnitude, and have so many more sources for each nearly certain one.
 _ALWAYS = 2.0
-_FOR_EACH_CERTAIN = {"GAL": 4.0, "galaxy": 4.0, "AGB": 4.0, "NEB": 4.0, "cool dwarf": 9.0}
+_FOR_EACH_CERTAIN = {"GAL": 4.0, "galaxy": 4.0, "AGB": 4.0, "NEB": 4.0, "cool dwarf": 7.0}
 # The share of a rare class's probability that nearly certain rows hold, where the class is as common as in training;
 # how many such members are assumed beforehand; and the least and the most by which its prior is multiplied.
-_USUAL_CERTAINTY, _ASSUMED, _CREDIT = 0.07, 3.0, (0.05, 3.0)
+_USUAL_CERTAINTY, _ASSUMED, _CREDIT = 0.055, 3.0, (0.05, 3.0)
 # The share of a contaminant that mimics each massive class, and how far its logarithm may move: without a control,
 # and once a control has measured it.
 _MIMICS, _UNMEASURED, _MEASURED = 3e-4, 2.0, 0.3
 # Even a control can't make the mimics of a kind outnumber its plain sources, or that kind could take every member.
 _MOST_MIMICS = float(np.log(1 / _MIMICS))
 # K dwarfs and giants are the exception: they have the colours of the warmer red supergiants in every band.
-_K_STARS = 0.01
+_K_STARS = 0.02
 # The outskirts keep this share of the host's sources that the classifier assumed there.
 _MEMBERS_IN_CONTROL = 1e-4
 
