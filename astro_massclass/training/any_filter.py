@@ -163,7 +163,7 @@ def _card(sources: Sources, seed: int) -> Card:
     real = sources[sources.table != SIMULATED]
     classes = np.array(list(CLASS_OF_KIND.values()))[real.kind]
     # The shares of a labelled sample, which are what ``priors=`` replaces. Sources outside the host have no one share.
-    in_host = np.bincount(real.kind, real.weight)[:N_HOST]
+    in_host = np.maximum(np.bincount(real.kind, real.weight)[:N_HOST], 1)
     priors = dict(zip(HOST_CLASSES, 0.85 * in_host / in_host.sum(), strict=True)) | {"FG": 0.1, "GAL": 0.05}
     measured = np.isfinite(real.errors[real.kind < N_HOST, : len(NAMES)]).sum(axis=0)
     return {
