@@ -11,7 +11,7 @@ from ..hints import Bools, Floats, Ints
 from ..photometry.stars import Photometry
 from ..surveys.records import Band
 from .field_priors import faint_excess, gaia_odds, sky_odds, wolf_rayet_share
-from .predictor import Arrays, Flag, Prediction
+from .predictor import Arrays, Prediction
 from .schemes import CLASSES, HOST_CLASSES
 from .sed import N_COLOURS, Projection, Shape, Singles, band_weights
 
@@ -32,6 +32,10 @@ _MAX_ERROR, _PHOTOSPHERE = 0.3, 2.5
 _MAX_CHI2 = (25.0, 4.0)
 # Colours count as explained by a kind outside the host even where that kind has a lower weight than this.
 _LEAST_ODDS = 0.7
+# The faint giants of the training set count for this much where no luminosity shows a row to be one.
+_AGB_WITHOUT_DISTANCE = 0.3
+# Astrometry that favours a Milky Way star by this factor settles it, even without a distance.
+_CLEAR_MOTION = 10.0
 # A unit whose outgoing weights are all below this has no effect.
 _DEAD = 1e-4
 # BLAS multiplies matrices this small in one thread, which leaves the cores to the blocks; and this many fit the cache.
@@ -95,8 +99,8 @@ def kind_weights(arrays: Arrays, apparent: Singles, stars: Photometry) -> tuple[
     excess = np.sqrt(faint_excess(apparent - stars.distmod))
     per_source = arrays["prior.per_source"][:, None].astype(np.float32) / excess
     weights = np.ones((len(KINDS) - 1, len(stars)), np.float32)
-    weights[KINDS.index("WR")] = wolf_rayet_share(stars.environment)
-    weights[KINDS.index("AGB")] = excess
+    weights[KINDS.index("WR")] = wolf_rayet_share(stars.distmod, stars.environment)
+    weights[KINDS.index("AGB")] = np.where(np.isnan(stars.distmod), _AGB_WITHOUT_DISTANCE, excess)
     weights[N_HOST:] = usual * per_source
     return weights, np.asarray(uncleaned * per_source, np.float32)
 
@@ -125,7 +129,8 @@ class AnyFilter:
         weights, uncleaned = kind_weights(self.arrays, shape.magnitudes[:, 1], stars)
         explained = sum(odds[:N_HOST]) + sum(odds[N_HOST:-1] * np.maximum(weights[N_HOST:], _LEAST_ODDS))
         is_outlier = odds[-1] * self.arrays["prior.mismatch"] > explained
-        odds[N_HOST:-1] *= gaia_odds(stars.environment)
+        gaia = np.atleast_2d(gaia_odds(stars.environment))
+        odds[N_HOST:-1] *= gaia
         outside = sum(odds[N_HOST:-1] * uncleaned)
         odds[:-1] *= weights
         old = odds[KINDS.index("AGB")]
@@ -138,8 +143,10 @@ class AnyFilter:
         band, faintest, brightest = self.arrays["limits"]
         of_host = np.isin(CLASSES, HOST_CLASSES)
 
-        def of_the_host(rows: Bools) -> Flag:
-            return lambda best: rows & of_host[best]
+        def lacks_distance(best: Ints) -> Bools:
+            # A galaxy's colours are its own, but a Milky Way star's may be those of a supergiant.
+            is_foreground = (best == CLASSES.index("FG")) & (gaia[0] < _CLEAR_MOTION)
+            return np.asarray(~has_distance & (of_host[best] | is_foreground))
 
         def luminosity(best: Ints) -> Singles:
             return absolute[np.arange(len(best)), band.astype(np.intp)[best]]
@@ -149,7 +156,7 @@ class AnyFilter:
             return np.asarray(of_host[best] & has_distance & is_few)
 
         flags = {
-            "no_distance": of_the_host(~has_distance),
+            "no_distance": lacks_distance,
             "outlier": is_outlier | (shape.chi2 > _MAX_CHI2[0] + _MAX_CHI2[1] * n_bands),
             "noisy": n_good < 2,
             "infrared_only": ~np.isfinite(stars.mag[:, is_short]).any(axis=1),

@@ -43,11 +43,13 @@ _MARGIN = np.array([1.0, 2.3, 1.0, 1.0], np.float32)[:, None]
 # A host nearer than this distance modulus covers so much sky that nobody classifies it without cleaning it first.
 _NEAREST = 23.5
 # Sources of each kind in a magnitude for each star of the host, where no distance gives the host's density.
-_WITHOUT_DISTANCE = np.array([0.005, 0.005, 0.005, 0.005], np.float32)[:, None]
+_WITHOUT_DISTANCE = np.array([0.005, 0.025, 0.005, 0.005], np.float32)[:, None]
 
 # Smaller galaxies are poorer in metals, so their stars lose less mass: for each red supergiant, the SMC has about a
-# fifth of the LMC's Wolf-Rayet stars. Their share falls with R25 below this many kiloparsecs, down to this.
-_METAL_RICH, _FEWEST_WOLF_RAYET = 4.5, 0.25
+# fifth of the LMC's Wolf-Rayet stars. Their share falls as the square of R25 below this many kiloparsecs, down to this.
+_METAL_RICH, _FEWEST_WOLF_RAYET = 4.5, 0.15
+# The R25 that an unknown host is taken to have, in kiloparsecs. Most galaxies are small.
+_UNKNOWN_SIZE = 2.4
 
 # The network saw a few hundred red giants for a thousand red supergiants. A host has about ten AGB stars for each
 # supergiant, sixty stars in the top magnitude of the red giant branch, and thousands in the red clump. This is the
@@ -80,11 +82,12 @@ def faint_excess(absolute: Floats) -> Singles:
     return np.asarray(np.exp(power * np.log(10), dtype=np.float32))
 
 
-def wolf_rayet_share(environment: Environment | None) -> Singles | float:
+def wolf_rayet_share(distmod: Floats, environment: Environment | None) -> Floats:
     """Return how common Wolf-Rayet stars are in each row's host, relative to the spirals and the LMC."""
-    if environment is None:
-        return 1.0
-    return np.asarray(np.fmax(np.fmin(environment.host_size / _METAL_RICH, 1), _FEWEST_WOLF_RAYET), np.float32)
+    size = np.full(len(distmod), np.nan) if environment is None else environment.host_size
+    share = np.clip((np.where(np.isnan(size), _UNKNOWN_SIZE, size) / _METAL_RICH) ** 2, _FEWEST_WOLF_RAYET, 1)
+    # Without a luminosity, any blue star that is blended in the infrared looks like one.
+    return np.where(np.isnan(distmod), _FEWEST_WOLF_RAYET / 2, share)
 
 
 def gaia_odds(environment: Environment | None) -> Singles | float:

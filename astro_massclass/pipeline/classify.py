@@ -276,7 +276,7 @@ class Classifier:
             log.warning(f"A class needs {self.model.min_bands} bands, and the table has columns for {n_bands}.")
         if self._lacks_distance:
             log.warning(
-                f"{self._lacks_distance:,} rows have no distance, so none of them is a reliable massive star. Give the "
+                f"No massive star is reliable in the rows without a distance ({self._lacks_distance:,}). Give the "
                 "galaxy or its distance with --distance (distance=), as in --distance M33 or --distance 1.4Mpc."
             )
         for warning in self._warnings:

@@ -69,10 +69,21 @@ def test_newer_and_altered_files(tmp_path, member, change, cause):
         mc.load_model(altered(tmp_path, member, change))
 
 
-@pytest.mark.parametrize("recipe", ["massive", "massive-paper", "sdss-paper"])
-def test_files_of_format_1_give_the_answers_that_they_gave(recipe):
-    """Small models of the simulated field, and their results. Users hold files like them: never write them again."""
-    folder = Path(__file__).with_name("format-1")
-    result = mc.read_table(folder / f"{recipe}.ecsv")
-    assert_same_answers(mc.classify(result, folder / f"{recipe}.mcmodel", distance="0.8Mpc"), result, 1e-5)
+@pytest.mark.parametrize(
+    "name",
+    [
+        "format-1/massive",
+        "format-1/massive-paper",
+        "format-1/sdss-paper",
+        "format-2/from-scratch",
+        "format-2/any-filter",
+    ],
+)
+def test_stored_files_give_the_answers_that_they_gave(name, tmp_path):
+    """Models, and their results on the simulated field. Users hold files like them: never write them again."""
+    path = Path(__file__).parent / f"{name}.mcmodel"
+    result = mc.read_table(path.with_suffix(".ecsv"))
+    mc.load_model(path).save(tmp_path / "again")
+    for model in (path, tmp_path / "again"):
+        assert_same_answers(mc.classify(result, model, distance="0.8Mpc"), result, 1e-5)
     assert sum(result.massclass.summary()["rows"]) == len(result)
