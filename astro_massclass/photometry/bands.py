@@ -14,15 +14,20 @@ from ..io.values import description_of, ucd_of, unit_of
 from ..surveys.records import Band
 from ..surveys.registry import known_surveys
 from . import metadata
-from .candidates import DESCRIBED, Candidate, find_candidates
+from .attribution import settle_surveys
+from .candidates import DESCRIBED, Candidate, find_candidates, mark_weak
 from .column_map import BandColumn, BandColumns
-from .names import ErrorNames, simple, speller
+from .names import ErrorNames, is_colour, simple, speller
 from .request import Request
 
 # Names such as rKronMag, VmagO and F502N, which no record explains.
-_LOOKS_LIKE_A_BAND = re.compile(r"mag(?!g)|flux|(?<![a-z0-9])f\d{3,4}(w2?|m|n|lp)(_(vega|ab|st))?$|^irac|^mips")
+_LOOKS_LIKE_A_BAND = re.compile(
+    r"mag(?!g)|flux|(?<![a-z0-9])f\d{3,4}(w2?|m|n|lp)(_(vega|ab|st))?$|^irac|^mips|(^|_)[mun]?jy$|_vega$|^[fn]uv$"
+    r"|^([ubvgrizyjhk]|ks)_?(psf|petro|kron|auto|apc?\d|aper\d*)$|^[grijhk]_x$"
+)
 _LOOKS_LIKE_NONE = re.compile(
-    r"err|sig|unc|ivar|flag|image|_over_|^(e|l|u|n|q|f|r|o|mc)_[a-z0-9]*mag|^mc_|^e_|_(std|rms|npt|min|max|type)$"
+    r"err|sig|unc|ivar|flag|image|_over_|^(e|l|u|n|q|f|r|o|mc)_[a-z0-9]*mag|^mc_|^e_|(_|mag)(std|rms|npt|min|max|type)$"
+    r"|^d(mag|flux)|^(snr|nobs|mw_transmission)_"
 )
 # Beside a band this blue, in micron, a table has its optical photometry under proper names.
 _OPTICAL = 2.5
@@ -38,6 +43,8 @@ def find_bands(table: Table, request: Request) -> tuple[BandColumns, dict[str, s
     """
     errors = ErrorNames(table.colnames)
     found = find_candidates(table, request, errors)
+    settle_surveys(table, found, request)
+    mark_weak(table, [candidate for candidate in found if not candidate.reason], errors)
     _set_aside(table, found, request)
     rivals: dict[Band, list[Candidate]] = defaultdict(list)
     for candidate in found:
@@ -54,7 +61,7 @@ def find_bands(table: Table, request: Request) -> tuple[BandColumns, dict[str, s
         names = [name for error in problems for name in error.columns]
         advice = " ".join(dict.fromkeys(error.advice for error in problems if error.advice))
         raise ColumnError(" ".join(error.problem for error in problems), advice, problems[0].option, names)
-    _settle_systems(table, bands, request)
+    _settle_systems(table, bands, request, {c.column for c in found if c.spelling.catalogue.beside})
     return bands, _unused(table, bands, found)
 
 
@@ -88,12 +95,15 @@ def _best(table: Table, rivals: list[Candidate], everyone: list[Candidate]) -> C
     """Choose among the columns of one band. Two measurements of equal standing are the user's to choose between."""
     band = rivals[0].spelling.band
     survey = [c for c in everyone if c.spelling.band.survey == band.survey and not c.reason]
-    sizes = Counter(c.spelling.style for c in survey)
+    sizes = Counter(style for style, _ in {(c.spelling.style, c.spelling.band) for c in survey})
     chosen_styles = {(c.spelling.style, c.spelling.join) for c in survey if c.given}
     chosen_joins = {c.spelling.join for c in everyone if c.given and c.spelling.join}
+    is_ranked = any(c.spelling.catalogue.rank for c in rivals)
+    columns = {c.column for c in rivals}
 
     def standing(candidate: Candidate) -> tuple[int, ...]:
         spelling, unit = candidate.spelling, _unit(table, candidate)
+        lowered = candidate.column[:1] + candidate.column[1:].lower()
         return (
             not candidate.given,
             (spelling.style, spelling.join) not in chosen_styles,
@@ -106,15 +116,18 @@ def _best(table: Table, rivals: list[Candidate], everyone: list[Candidate]) -> C
             unit is not None and metadata.is_photometric(unit) and metadata.is_flux(unit),
             spelling.dereddened or metadata.says_dereddened(table[candidate.column]),
             # A survey's own ranking applies among whole sets of columns, so that bands aren't mixed from several.
-            -sizes[spelling.style] if any(c.spelling.catalogue.rank for c in rivals) else 0,
+            -sizes[spelling.style] if is_ranked else 0,
             spelling.catalogue.rank,
+            # VizieR tells the absolute GMAG from Gmag, and the Petrosian gPmag from gpmag, by capitals alone.
+            lowered != candidate.column and lowered in columns,
         )
 
-    best = min(map(standing, rivals))
-    names = list(dict.fromkeys(c.column for c in rivals if standing(c) == best))
+    standings = [standing(candidate) for candidate in rivals]
+    best = min(standings)
+    names = list(dict.fromkeys(c.column for c, its in zip(rivals, standings, strict=True) if its == best))
     if len(names) > 1:
         raise ambiguous(band.filter if band.survey in ("ps1", "sdss") else band.name, names)
-    return next(c for c in rivals if standing(c) == best)
+    return rivals[standings.index(best)]
 
 
 def ambiguous(key: str, names: list[str]) -> ColumnError:
@@ -185,16 +198,20 @@ def _error_column(table: Table, candidate: Candidate, errors: ErrorNames) -> str
     return names[0] if len(names) == 1 else None
 
 
-def _settle_systems(table: Table, bands: BandColumns, request: Request) -> None:
-    """Give each band its system: the user's for that band, the table's, the user's for all, or the survey's own."""
+def _settle_systems(table: Table, bands: BandColumns, request: Request, marked: set[str]) -> None:
+    """Give each band its system: the user's for that band, the table's, the user's for all, or the survey's own.
+
+    A stated system holds for the survey's other bands too, unless it is only that of a `marked` catalogue's columns.
+    """
     magnitudes = {name: where for name, where in bands.items() if where.unit == u.mag and where.band.system}
     surveys = {name: known_surveys().get(where.band.survey) for name, where in magnitudes.items()}
     usual = {name: survey.systems if survey else () for name, survey in surveys.items()}
     # Nobody publishes Pan-STARRS in Vega magnitudes, so beside other bands a blanket "vega" is about those.
     open_to_doubt = [name for name in magnitudes if len(usual[name]) != 1] or list(magnitudes)
+    stated = [where for where in magnitudes.values() if where.system and where.column not in marked]
     unsettled = []
     for name, where in magnitudes.items():
-        fellows = {other.system for other in magnitudes.values() if other.band.survey == where.band.survey} - {None}
+        fellows = {other.system for other in stated if other.band.survey == where.band.survey}
         system = request.systems.get(name) or where.system or (fellows.pop() if len(fellows) == 1 else None)
         if not system and name in open_to_doubt:
             system = request.system or metadata.system_of_table(table)
@@ -225,6 +242,8 @@ def _unused(table: Table, bands: BandColumns, found: list[Candidate]) -> dict[st
         is_described = metadata.says_photometry(column) and bool(ucd_of(column) or description_of(column))
         is_named = _LOOKS_LIKE_A_BAND.search(word) and not metadata.says_otherwise(column)
         is_named = is_named or any(len(part) > 1 and part in speller().tokens for part in word.split("_")[-1:])
-        if name in reasons or is_described or (is_named and column.dtype.kind not in "bmM"):
+        if name not in reasons and is_colour(name) and unit_of(column) in (None, u.mag):
+            unused[name] = "a colour: only magnitudes are read, so add a column for each band"
+        elif name in reasons or is_described or (is_named and column.dtype.kind not in "bmM"):
             unused[name] = reasons.get(name, "no known band: name it with --column BAND=COL")
     return unused

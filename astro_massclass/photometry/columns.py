@@ -15,6 +15,7 @@ from ..surveys.conventions import QUANTITIES
 from ..surveys.records import Band
 from . import metadata
 from .bands import find_bands
+from .candidates import names_a_filter
 from .column_map import BandColumns, ColumnMap, PositionColumns
 from .names import ErrorNames, speller
 from .quantities import find_position, find_quantities
@@ -47,7 +48,12 @@ def find_columns(
     found, unused = find_bands(header, _with_memory(table, request, earlier))
     for name, where in found.items():
         if name in earlier.bands and earlier.bands[name].column == where.column:
-            found[name] = replace(where, dereddened=where.dereddened or earlier.bands[name].dereddened)
+            before, is_given = earlier.bands[name], any(one.column == where.column for one in request.bands)
+            found[name] = replace(
+                where,
+                dereddened=where.dereddened or before.dereddened,
+                may_be_redshift=where.may_be_redshift or (before.may_be_redshift and not is_given),
+            )
     taken = {where.column for where in found.values()}
     others = find_quantities(table, quantities, earlier.quantities | request.others, taken)
     unused = {name: reason for name, reason in unused.items() if name not in others.values()}
@@ -94,8 +100,9 @@ def _with_memory(table: Table, request: Request, earlier: ColumnMap) -> Request:
         is_open = len(spellings) > 1 and (
             where.survey_assumed or any(s.band.survey in request.surveys for s in spellings)
         )
-        is_misnamed = bool(spellings) and not spellings[0].is_bare and where.band not in (s.band for s in spellings)
-        if not is_open and not is_misnamed and not where.may_be_redshift:
+        is_other = bool(spellings) and not spellings[0].is_bare and where.band not in (s.band for s in spellings)
+        is_misnamed = is_other and (where.survey_assumed or names_a_filter(spellings[0]))
+        if not is_open and not is_misnamed:
             add(where.band, where.column, where.error)
         elif is_open and where.error:
             given.append(Given(name, tuple(s.band for s in spellings), None, where.error))

@@ -39,9 +39,19 @@ class Company:
         return bool(self.same & set(letters.split()))
 
     @property
+    def v_is_violet(self) -> bool:
+        """Whether v stands with u and g and without b, as SkyMapper's does."""
+        return self.same >= {"u", "g"} and not self.has("b") and not self.is_capital
+
+    def ends_optical_set(self, letter: str) -> bool:
+        """Say whether a z or y continues a Sloan-like r and i, whichever infrared survey the table has too."""
+        is_last = letter == "z" or (letter == "y" and self.has("z") and not self.has("j h k ks"))
+        return is_last and self.same >= {"r", "i"} and not self.has("b v")
+
+    @property
     def z_and_y_are_infrared(self) -> bool:
-        """Whether Z and Y stand with J, and with no Sloan-like set that they could belong to."""
-        return self.has("j") and not self.has("g") and (self.has("b v") or not self.same >= {"r", "i"})
+        """Whether Z and Y stand with J, H or K, and with no Sloan-like set that they could belong to."""
+        return self.has("j h k ks") and not self.has("g") and (self.has("b v") or not self.same >= {"r", "i"})
 
 
 def family(letter: str, company: Company) -> str | None:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 
 from ..surveys.conventions import PLAIN_CATALOGUES
 from ..surveys.records import Band, Catalogue, Survey
 from ..surveys.registry import known_surveys
 
 # Words that may be added to any catalogue's names. A join adds _1 and _2 in TOPCAT and astropy, _x and _y in pandas.
-_JOIN = re.compile(r"(_\d|(?<=mag)_[xy])$")
+_JOIN = re.compile(r"(_\d|(?<!^@)_[xy])$")  # but z_y is a colour, and v_x a velocity
+_FLUX_UNIT = re.compile(r"(?<![a-z])([mun]?)jy$")
 _MICRON = re.compile(r"(?<=@)_?(um|mu|microns?)")
 _SYSTEM = re.compile(r"vega|(?<![a-z])ab(?![a-z])|(?<=@)ab$|ab(?=mag)|(?<=mag)ab")
 _DEREDDENED = re.compile(r"dered(dened)?|(?<=@)_?0|(?<=mag)_?0$")
@@ -81,7 +83,7 @@ class Speller:
                 own = [] if re.fullmatch(r"\d", band.filter) else [simple(band.filter)]
                 for token in (*own, *band.spellings):
                     self.tokens[token].append((survey, band))
-            catalogues = (*PLAIN_CATALOGUES, *survey.catalogues)
+            catalogues = (*PLAIN_CATALOGUES, *(one for one in survey.catalogues if not one.beside))
             self._forms[survey.name] = {_squeezed(_style_of(catalogue.value)): catalogue for catalogue in catalogues}
             self._tags[survey.name] = sorted((survey.name, *survey.tags), key=len, reverse=True)
         self.spellings = lru_cache(20_000)(self._spellings)
@@ -124,12 +126,14 @@ class Speller:
                 untagged = re.sub("_?".join(tag), "_", untagged, count=1)
         for rest in dict.fromkeys([style, untagged]):
             system, dereddened = _SYSTEM.search(rest), _DEREDDENED.search(rest)
-            core = _DEREDDENED.sub("_", _SYSTEM.sub("_", _MICRON.sub("", rest)))
+            core = _DEREDDENED.sub("_", _SYSTEM.sub("_", _MICRON.sub("", _FLUX_UNIT.sub("", rest))))
             for form in (rest, core, re.sub(r"(?<=mag)(.*)_mag$", r"\1", core)):
                 if catalogue := forms.get(_squeezed(form)):
                     is_own = catalogue not in PLAIN_CATALOGUES
                     is_exact = is_own and style == _style_of(catalogue.value)
                     certainty = 3 if rest != style else is_own + is_exact
+                    if unit := _FLUX_UNIT.search(rest):
+                        catalogue = replace(catalogue, unit=f"{unit[1]}Jy")
                     return catalogue, certainty, system[0] if system else None, bool(dereddened)
         return None
 
@@ -142,6 +146,33 @@ def speller() -> Speller:
 @lru_cache(1)
 def _speller(names: tuple[str, ...]) -> Speller:
     return Speller(known_surveys()[name] for name in names)
+
+
+def marked_spellings(names: Sequence[str]) -> dict[str, Spelling]:
+    """Return the columns that other columns show to be one catalogue's, as ``ls_id`` does ``mag_w1``."""
+    words: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        words[simple(name)].append(name)
+    found = {}
+    for survey in known_surveys().values():
+        for catalogue, band in product((one for one in survey.catalogues if one.beside), survey.bands):
+            if not any(simple(form.format(band.filter)) in words for form in catalogue.beside):
+                continue
+            start, style = catalogue.value.index("{}"), _style_of(catalogue.value)
+            twins = words.get(simple(catalogue.value.format(band.filter)), [])
+            for name in twins:
+                token = name[start : start + len(band.filter)]
+                # Gmag is not SMASH's gmag, unless a program has changed the case of the whole name.
+                if token == band.filter or (len(twins) == 1 and name in (name.lower(), name.upper())):
+                    found[name] = Spelling(band, catalogue, token, style, "", 2, catalogue.system, catalogue.dereddened)
+    return found
+
+
+def is_colour(name: str) -> bool:
+    """Say whether a name is the difference of two bands: ``B-V``, ``g_r``, ``[3.6]-[4.5]`` or ``(V-I)0``."""
+    word = re.sub(r"_?mag|_?colou?r_?|_minus|_0$", "", simple(name))
+    tokens = speller().tokens
+    return any(word[: gap.start()] in tokens and word[gap.end() :] in tokens for gap in re.finditer("_", word))
 
 
 def _letters(name: str) -> str:

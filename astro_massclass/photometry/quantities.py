@@ -14,10 +14,10 @@ from .column_map import PositionColumns
 from .names import ErrorNames, simple
 
 # In order of preference. A joined table has several pairs, all of the same star, so the first will do.
-_FRAME = r"_?([jb]?2000|[jb]?1950|[jb]?1900|icrs|deg|degrees|d|mean|hms|dms)?(_deg)?(_\d)?"
+_FRAME = r"_?([jb]?2000|[jb]?1950|[jb]?1900|icrs|deg|degrees|d|mean|hms|dms)?(_deg)?(_\d|_[xy])?"
 _NAMES = {
-    "ra": (rf"(ra|alpha|right_?ascension){_FRAME}", r"(plug|[a-z0-9]+)_ra"),
-    "dec": (rf"(dec?|decl|delta|declination){_FRAME}", r"(plug|[a-z0-9]+)_dec?"),
+    "ra": (rf"(coord_|match)?(ra|alpha|right_?ascension){_FRAME}", r"(plug|[a-z0-9]+)_ra"),
+    "dec": (rf"(coord_|match)?(dec?|decl|delta|declination){_FRAME}", r"(plug|[a-z0-9]+)_dec?"),
 }
 _NOT_A_POSITION = re.compile(r"(e|d|pm|err|sig|sigma|delta|offset)_|.*_pm_")
 

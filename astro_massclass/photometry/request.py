@@ -11,7 +11,7 @@ from astropy.table import Table
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Columns, Surveys, Systems
 from ..io.values import column_named
-from ..surveys.conventions import JOHNSON, NEAR_INFRARED, QUANTITIES, SLOAN
+from ..surveys.conventions import GAIA, JOHNSON, NEAR_INFRARED, QUANTITIES, SLOAN
 from ..surveys.records import SYSTEMS, Band
 from ..surveys.registry import band_named, known_surveys, require_surveys, surveys_called
 from .names import simple, speller
@@ -98,11 +98,11 @@ def bands_meant(key: str, model_bands: Sequence[Band] = ()) -> tuple[Band, ...]:
     if band := band_named(key):
         return (band,)
     bands = [band for _, band in speller().tokens.get(simple(key), [])]
-    # R and I are Johnson's, unless the model has no such band. The short names r and i are Sloan-like ones.
-    is_johnson = key.isupper() and not any(band.survey in SLOAN for band in model_bands)
-    if len({band.survey for band in bands} & {JOHNSON, *SLOAN}) > 1:
-        bands = [band for band in bands if (band.survey == JOHNSON and is_johnson) or _is_sloan_like(band, key)]
-        bands = [band for band in bands if band.survey == JOHNSON] or bands
+    # R and I are Johnson's and G is Gaia's, unless the model has no such band. The short names are Sloan-like ones.
+    if key.isupper() and not any(band.survey in SLOAN for band in model_bands):
+        bands = [band for band in bands if band.survey in (JOHNSON, GAIA)] or bands
+    elif len({band.survey for band in bands} & {JOHNSON, *SLOAN}) > 1:
+        bands = [band for band in bands if _is_sloan_like(band, key)]
     if not bands:
         known = listed(band.name for band in model_bands) if model_bands else "those of known_bands()"
         raise ColumnError(

@@ -46,6 +46,14 @@ _WFCAM_AND_VIRCAM = (
     Catalogue("{}mag3", system="vega"),
 )
 _DOLPHOT = (Catalogue("{}_VEGA", ["{}_ERR"], system="vega"),)
+# The Legacy Surveys' Tractor tables have plain names, and are AB throughout: their WISE bands too.
+_IN_TRACTOR = ("ls_id", "brickid", "brickname", "mw_transmission_{}", "flux_ivar_{}", "dered_mag_w1")
+_TRACTOR = (
+    Catalogue("mag_{}", system="ab", beside=_IN_TRACTOR),
+    Catalogue("dered_mag_{}", system="ab", dereddened=True, beside=_IN_TRACTOR),
+    Catalogue("flux_{}", unit="nanomaggy", beside=_IN_TRACTOR),
+    Catalogue("dered_flux_{}", unit="nanomaggy", dereddened=True, beside=_IN_TRACTOR),
+)
 
 SURVEYS = (
     Survey(
@@ -60,6 +68,7 @@ SURVEYS = (
             Catalogue("{}PSFFlux", unit="Jy"),
             Catalogue("{}MeanPSFFlux", unit="Jy"),
             Catalogue("{}FPSFFlux", unit="Jy"),
+            Catalogue("flux_{}_ext_panstarrs_templfit", unit="uJy"),
         ],
         _AB_ONLY,
         vizier=["II/349", "II/389"],
@@ -73,6 +82,7 @@ SURVEYS = (
             Catalogue("{}ModelMag", rank=1),
             Catalogue("psfMag_{}", rank=2),
             Catalogue("{}pmag", rank=2),
+            Catalogue("{}pmag", rank=2, beside=["gpmag", "ipmag"]),  # alone, rpmag is Gaia's RP
             Catalogue("cModelMag_{}", rank=3),
             Catalogue("dered_{}", ["err_{}", "modelMagErr_{}"], dereddened=True, rank=1),
             Catalogue("modelFlux_{}", unit="nanomaggy", rank=1),
@@ -87,6 +97,7 @@ SURVEYS = (
         "johnson",
         _bands("johnson", "vega", "U B V R I", "bessell_{name}"),
         ["johnsoncousins", "cousins", "bessell", "jc", "lggs", "mcps", "ogle"],
+        [Catalogue("{}cmag", beside=["Rcmag", "Icmag"])],
     ),
     Survey(
         "gaia",
@@ -102,11 +113,14 @@ SURVEYS = (
     Survey(
         "decam",
         _bands("decam", "ab", "u g r i z Y", "decam_{name}"),
-        ["des", "darkenergysurvey", "decals", "delve", "smash", "nsc"],
+        ["des", "darkenergysurvey", "decals", "legacysurvey", "legacysurveys", "delve", "smash", "nsc"],
         [
             Catalogue("wavg_mag_psf_{}", rank=1),
-            Catalogue("mag_psf_{}", rank=2),
-            Catalogue("mag_auto_{}", rank=3),
+            Catalogue("mag_psf_{}", rank=2, is_generic=True),
+            Catalogue("mag_auto_{}", rank=3, is_generic=True),
+            Catalogue("{}mag", beside=["{}scatter", "nphot{}"]),  # SMASH, and the NOIRLab Source Catalog
+            Catalogue("flux_{}_ext_decam_templfit", unit="uJy"),
+            *_TRACTOR,
         ],
         _AB_ONLY,
         vizier=["II/357", "II/371"],
@@ -119,6 +133,7 @@ SURVEYS = (
             Catalogue("{}_psfflux_mag", rank=1),
             Catalogue("{}_cmodel_mag", rank=2),
             Catalogue("{}_psfflux_flux", unit="nJy"),
+            Catalogue("flux_{}_ext_hsc_templfit", unit="uJy"),
         ],
         _AB_ONLY,
     ),
@@ -126,7 +141,7 @@ SURVEYS = (
         "rubin",
         _bands("rubin", "ab", "u g r i z y", "lsst2023-{name}"),
         ["lsst"],
-        [Catalogue("{}_psfMag"), Catalogue("{}_psfFlux", unit="nJy")],
+        [Catalogue("{}_psfMag"), Catalogue("{}_psfFlux", unit="nJy"), Catalogue("{}_cModelMag", rank=1)],
         _AB_ONLY,
     ),
     Survey(
@@ -145,7 +160,7 @@ SURVEYS = (
             *_bands("ukirt", "vega", "J H K", "ukirt_wfcam_{name}"),
         ],
         ["ukidss", "uhs", "wfcam", "uk"],
-        _WFCAM_AND_VIRCAM,
+        [*_WFCAM_AND_VIRCAM, Catalogue("{}mag1", system="vega", beside=["ULAS", "UGPS", "UGCS"])],
         vizier=["II/314", "II/316", "II/319"],
     ),
     Survey(
@@ -155,7 +170,7 @@ SURVEYS = (
             _band("vista.Ks", "vega", "vista_vircam_Ks", "k k_s"),
         ],
         ["vhs", "vmc", "vvv", "viking", "vircam"],
-        _WFCAM_AND_VIRCAM,
+        [*_WFCAM_AND_VIRCAM, Catalogue("{}PsfMag", system="vega", rank=1)],
         vizier=["II/343", "II/348", "II/351", "II/359", "II/367", "II/375"],
     ),
     Survey(
@@ -167,7 +182,13 @@ SURVEYS = (
             _band("wise.W4", "vega", "wise_w4", "wise4 wise_4"),
         ],
         ["allwise", "catwise", "unwise"],
-        [Catalogue("{}mpro", ["{}sigmpro"], system="vega", rank=-2), Catalogue("{}mproPM", system="vega", rank=-1)],
+        [
+            Catalogue("{}mpro", ["{}sigmpro"], system="vega", rank=-2),
+            Catalogue("{}mproPM", ["{}sigmpro_pm"], system="vega", rank=-1),
+            Catalogue("mag_{}_vg", system="vega"),
+            Catalogue("F{}", unit=None),
+            *_TRACTOR,
+        ],
         limits_lack_errors=True,
     ),
     Survey(
@@ -178,7 +199,7 @@ SURVEYS = (
         [
             Catalogue("{}_f_ap1", ["{}_df_ap1"], unit="uJy"),
             Catalogue("mag{}", ["dmag{}", "d{}m"]),
-            Catalogue("m{}", ["dm{}"]),
+            Catalogue("m{}", ["dm{}"], rank=1),  # beside mag3_6, GLIMPSE's m3_6 counts detections
             Catalogue("F{}", ["dF{}"], unit=None),
             Catalogue("S{}", unit=None),
         ],
@@ -195,7 +216,8 @@ SURVEYS = (
         "acs",
         _bands("acs", "vega", "F435W F475W F555W F606W F625W F775W F814W F850LP", "acs_wfc_{lower}"),
         ["acswfc", "hst", "hubble"],
-        _DOLPHOT,
+        # The Hubble Source Catalog. Elsewhere, A_F814W is an extinction.
+        [*_DOLPHOT, Catalogue("A_{}", system="ab", beside=["MatchID", "MatchRA", "A_{}_N", "A_{}_MAD"])],
         _EITHER,
     ),
     Survey(
@@ -210,7 +232,7 @@ SURVEYS = (
             *_bands("wfc3", "vega", "F105W F110W F125W F140W F160W", "wfc3_ir_{lower}"),
         ],
         ["wfc3uvis", "wfc3ir", "uvis", "hst", "hubble"],
-        _DOLPHOT,
+        [*_DOLPHOT, Catalogue("W3_{}", system="ab"), Catalogue("PHANGS_{}"), Catalogue("PHANGS_{}_tot")],
         _EITHER,
     ),
     Survey(
@@ -231,7 +253,11 @@ SURVEYS = (
         "euclid",
         _bands("euclid", "ab", "VIS Y J H", "Euclid-{name}"),
         ["nisp"],
-        [Catalogue("flux_{}_psf", unit="uJy", rank=1), Catalogue("flux_{}_templfit", unit="uJy", rank=2)],
+        [
+            Catalogue("flux_{}_psf", unit="uJy", rank=1),
+            Catalogue("flux_{}_templfit", unit="uJy", rank=2),
+            *(Catalogue(form, beside=[form.format("VIS")]) for form in ("mag_{}", "{}mag", "{}_mag")),
+        ],
         _AB_ONLY,
     ),
     Survey(

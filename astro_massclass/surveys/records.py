@@ -111,6 +111,10 @@ class Catalogue:
         The magnitudes are already corrected for Galactic extinction.
     rank : int
         Where a survey publishes several measurements of one band, the lowest rank is taken.
+    beside : sequence of str
+        For a name that others use too: it is this catalogue's only in a table that has one of these columns.
+    is_generic : bool
+        The name comes from a program that anyone may run, so ``survey=`` can give it to another survey.
 
     Examples
     --------
@@ -124,9 +128,12 @@ class Catalogue:
     system: str | None = None
     dereddened: bool = False
     rank: int = 0
+    beside: Sequence[str] = ()
+    is_generic: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "errors", tuple(self.errors))
+        object.__setattr__(self, "beside", tuple(self.beside))
 
 
 @dataclass(frozen=True)
