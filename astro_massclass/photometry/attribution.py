@@ -104,11 +104,16 @@ def _by_convention(
 ) -> None:
     sloan_like: dict[str, list[Candidate]] = defaultdict(list)
     for candidate, company in plain:
+        if candidate.spelling.band.system == "vega" and _by_model(candidate, request):
+            continue
         candidate.assumed = True
         if candidate.spelling.certainty or not re.fullmatch(r"[a-z]|k_?s", candidate.letter):
             continue  # the records are in order of preference
         style = candidate.spelling.style
         family = letters.family(candidate.letter, company)
+        if family is None and _by_model(candidate, request):
+            candidate.assumed = False
+            continue
         if family is None and candidate.given and candidate.given.key.isupper():
             raise _unsettled([candidate], "an infrared survey's or a Sloan-like one's", "vista")
         if candidate.given and family not in _surveys(candidate) and SLOAN[0] in (*_surveys(candidate), family):
@@ -130,6 +135,15 @@ def _by_convention(
     _by_letters(list(sloan_like.values()), request)
 
 
+def _by_model(candidate: Candidate, request: Request) -> bool:
+    """Give a plain J or F814W to the survey that a model was trained on, if that is not the usual one."""
+    wanted = {band.name for band in request.model_bands}
+    bands = [spelling.band for spelling in candidate.spellings if spelling.band.system == "vega"]
+    return candidate.spelling.band.name not in wanted and candidate.narrow(
+        [b.survey for b in bands if b.name in wanted]
+    )
+
+
 def _by_letters(sets: list[list[Candidate]], request: Request) -> None:
     """Settle each set of Sloan-like letters. The user's few named columns go with the largest set."""
     model_letters: dict[str, set[str]] = defaultdict(set)
@@ -146,6 +160,7 @@ def _by_letters(sets: list[list[Candidate]], request: Request) -> None:
         is_stray_y = [c.letter for c in fellows] == ["y"] and "u" in (c.letter for c in largest) and not model_letters
         for candidate in fellows:
             candidate.narrow([survey, *SLOAN])
+            candidate.assumed = candidate.spelling.band.survey in SLOAN  # else the model's training settled it
             if is_stray_y and not candidate.given:
                 candidate.reason = "a y of an unknown survey: name it with --column"
 

@@ -187,6 +187,10 @@ def _follows(names: list[str], name: str, band: str, axis: str) -> bool:
 
 def mark_weak(table: Table, found: list[Candidate], errors: ErrorNames) -> None:
     """Mark the bare letters that stand alone: a radius r, a velocity v or a redshift z looks the same."""
+    lettered = [candidate for candidate in found if candidate.spelling.style == "m_@"]
+    if [c.letter for c in lettered] == ["h"] and not lettered[0].given:
+        if not metadata.says_photometry(table[lettered[0].column]):
+            lettered[0].reason = "may be a metallicity: name it with --column"
     bare = [candidate for candidate in found if candidate.spelling.is_bare or candidate.letter in ("gbp", "grp")]
     has_named = sum(not c.spelling.is_bare and (c.spelling.band.wavelength or 0) < 1 for c in found) > 1
     for candidate in bare:

@@ -91,8 +91,8 @@ class Speller:
 
     def _spellings(self, name: str) -> tuple[Spelling, ...]:
         """Return every band that a name could be; only those of one survey, if the name shows it."""
-        # VizieR's offsets from the centre (_r, _y), and absolute magnitudes (M_V).
-        if len(name) > _LONGEST or re.fullmatch(r"_[a-zA-Z](_\d)?|M_[a-zA-Z]s?", name):
+        # VizieR's offsets from the centre (_r, _y), absolute magnitudes (M_V), [M/H], and numbered columns (36).
+        if len(name) > _LONGEST or re.fullmatch(r"_[a-zA-Z](_\d)?|M_[a-zA-Z]s?|.*[mM]/[hH].*|\d+", name):
             return ()
         word = simple(name)
         found = [

@@ -18,7 +18,7 @@ from ..models.reading import Options, deredden, map_columns, read_stars
 from ..photometry.column_map import BandColumns
 from ..photometry.columns import find_columns
 from ..photometry.extract import extract
-from ..photometry.names import simple
+from ..photometry.names import simple, speller
 from ..photometry.request import OTHER_KEYS
 from ..photometry.stars import MIN_BANDS, Photometry
 from ..surveys.conventions import SHORT_NAMES
@@ -162,11 +162,11 @@ def read_sample(
 def _bands(table: Table, recipe: Recipe, options: Options) -> tuple[Band, ...]:
     """Return the bands to train on.
 
-    They are exactly those that `columns` names, if it names any that the recipe doesn't have. Else they are the
-    recipe's; or, where the table has too few of those, all that it has.
+    They are exactly those that `columns` names, if it names enough, and any that the recipe doesn't have. Else they
+    are the recipe's; or all that the table has, where it has too few of those or `columns` adds another survey's.
     """
-    keys = {key: name for key, name in (options.columns or {}).items() if not key.endswith("_err")}
-    named = {key: name for key, name in keys.items() if key not in OTHER_KEYS}
+    keys = {key: name for key, name in (options.columns or {}).items() if not key.lower().endswith(("_err", "_error"))}
+    named = {key: name for key, name in keys.items() if key.lower() not in OTHER_KEYS}
     usual = MASSIVE_BANDS if recipe.extragalactic else SDSS_BANDS
     usual_names = {name: band for band in usual for name in (band.name, band.filter)}
     usual_names |= {short: usual_names[name] for short, name in SHORT_NAMES.items() if name in usual_names}
@@ -177,6 +177,10 @@ def _bands(table: Table, recipe: Recipe, options: Options) -> tuple[Band, ...]:
                 found = find_columns(table, options.columns, options.survey, options.system).bands
                 return tuple(where.band for where in found.values()) or usual
         return recipe.bands
+    are_known = all(band_named(key) or simple(key) in speller().tokens for key in named)
+    if len(named) < MIN_BANDS and are_known and recipe.takes_missing_bands:
+        found = find_columns(table, options.columns, options.survey, options.system).bands
+        return tuple(where.band for where in found.values())
     if not MIN_BANDS <= len(named) <= MAX_BANDS or recipe.method == "forest":
         raise ColumnError(
             f"{listed(set(named) - set(usual_names))} is no band of the recipe {recipe.name}. To train on bands of "

@@ -9,6 +9,9 @@ import astro_massclass as mc
 from astro_massclass.photometry.columns import find_columns
 from astro_massclass.photometry.extract import read_band
 from astro_massclass.photometry.stored import to_json
+from astro_massclass.surveys.registry import bands_named
+from astro_massclass.training.recipes import RECIPES
+from astro_massclass.training.sample import read_sample
 
 from .test_columns import PS1, SDSS, bands, of, table_of
 
@@ -132,3 +135,30 @@ def test_a_result_is_read_again_as_it_was_read(names, options):
     again = find_columns(table)
     assert repr(again.bands) == repr(first.bands)
     assert [w.may_be_redshift for w in again.bands.values()] == [w.may_be_redshift for w in first.bands.values()]
+
+
+@pytest.mark.parametrize(
+    ("names", "wanted"),
+    [
+        ("F475W_AB F814W_AB", "wfc3.F475W wfc3.F814W"),
+        ("Y J Ks", "vista.Y vista.J vista.Ks"),
+        ("g r", "decam.g decam.r"),
+    ],
+)
+def test_plain_names_go_to_the_survey_that_a_model_was_trained_on(names, wanted):
+    table = table_of(names)
+    table.meta["MC_BANDS"] = to_json(find_columns(table, bands=bands_named(wanted)))
+    assert bands(table) == wanted
+
+
+@pytest.mark.parametrize("junk", ["[M/H]", "m_h", "36", "24"])
+def test_metallicities_and_numbered_columns_are_no_bands(junk):
+    assert bands(f"u g r i z {junk}") == SDSS
+    assert bands("m_j m_h [24]") == "2mass.J 2mass.H mips.24"
+
+
+def test_training_adds_a_named_band_to_those_that_are_found():
+    table = table_of("gmag rmag imag second")
+    table["type"] = ["RSG", "BSG"]
+    sample = read_sample(table, "type", RECIPES["massive"], columns={"2mass.Ks": "second"})
+    assert [band.name for band in sample.bands] == ["ps1.g", "ps1.r", "ps1.i", "2mass.Ks"]
