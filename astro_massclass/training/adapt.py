@@ -23,15 +23,15 @@ from ..models.schemes import CLASSES, HOST_CLASSES, class_from_spectral_type, cl
 from ..models.sed import band_weights
 from ..version import __version__
 from .any_filter import fit_network
-from .copies import OUTSIDE_SHARE, Copies, Observer
+from .copies import CROWDED, OUTSIDE_SHARE, TEACHER_BANDS, Copies, Observer
 from .sources import DRAWS, SIMULATED, Completer, Sources
 
 MAX_STARS = 20_000
 _COPIES, _REHEARSED = 400_000, 12_000
-_RATES = (1e-3, 5e-5)
+_RATES = (6e-4, 3e-5)
 # A user's star counts for this many of the model's own, since it is from the field that the model is wanted for. All
 # together they get at most this share of the copies.
-_WEIGHT, _MOST = 5.0, 0.35
+_WEIGHT, _MOST = 3.0, 0.35
 _OWN_TABLE = 1
 
 
@@ -92,14 +92,11 @@ def _rehearsal(model: Model, rng: np.random.Generator) -> Sources:
     spectra = draw_sources(model.arrays, kinds, rng)
     # The added stars may lie anywhere, so the network is held in place around its classes too.
     spectra += rng.normal(0, 0.3, (len(kinds), 1))
-    return Sources(
-        spectra[:, None],
-        np.full(spectra.shape, np.nan),
-        kinds,
-        totals[kinds] / each,
-        np.full(len(kinds), SIMULATED),
-        kinds,
-    )
+    # Some are rehearsed in the bands of the M31 and M33 stars, where the network knows the most.
+    errors, is_crowded = np.full(spectra.shape, np.nan), rng.random(len(kinds)) < 0.6
+    errors[np.ix_(is_crowded, np.flatnonzero(np.isin(model.arrays["sed.bands"], TEACHER_BANDS)))] = 0.04
+    table = np.where(is_crowded, CROWDED, SIMULATED)
+    return Sources(spectra[:, None], errors, kinds, totals[kinds] / each, table, kinds)
 
 
 def _own_sources(model: Model, reading: Reading, rows: Ints, classes: np.ndarray, rng: np.random.Generator) -> Sources:
