@@ -45,7 +45,7 @@ class Settings:
         """Refuse settings that no table could be classified with."""
         # A distance or a reddening that is a word may be a column of the tables to come.
         words = [value for value in (self.distance, self.ebv) if isinstance(value, str) and value[:1].isalpha()]
-        header = Table({column: [np.nan] for column in (*self.columns.values(), *words)})
+        header = Table({column: [np.nan] for column in ("row", *self.columns.values(), *words)})
         sightline(header, self.distance, self.ebv, None)
         problems = []
         for name in ("massive", "sdss") if self.model == "auto" else (self.model,):

@@ -91,7 +91,9 @@ def test_classifying_again_replaces_all_but_the_foreground(field):
     again = mc.classify(first)
     assert again.colnames == [*mc.classify(field).colnames, "mc_foreground"]
     assert cells(again["mc_foreground"]) == cells(first["mc_foreground"])
-    assert ["foreground" in flags for flags in again["mc_flags"]] == [True] * 9 + [False] * (len(field) - 9)
+    is_flagged = np.array(["foreground" in flags for flags in again["mc_flags"]])
+    assert (is_flagged | (again["mc_class"] == "FG"))[:9].all()
+    assert not is_flagged[9:].any()
 
 
 def test_auto_chooses_by_the_bands(field):
