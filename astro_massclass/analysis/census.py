@@ -24,7 +24,7 @@ LEAST_MASSIVE = 4.0
 _COMMON = ("BSG", "YSG", "RSG")
 # The error of the classifier's calibration, as the scatter of a shift in the logarithm of the odds: of each class, and
 # of all contaminants together. Chosen so that the intervals cover the truth in the benchmark's mixtures.
-_CALIBRATION = (0.22, 0.5)
+_CALIBRATION = (0.22, 0.62)
 # The share of the outliers that hold a star of their class lies somewhere in this range. In M31 and M33, nine in ten of
 # those with spectra have the right class.
 _OUTLIERS_COUNTED = (0.8, 1.0)

@@ -31,7 +31,7 @@ _ALWAYS = 2.0
 _FOR_EACH_CERTAIN = {"GAL": 4.0, "galaxy": 4.0, "AGB": 4.0, "NEB": 4.0, "cool dwarf": 7.0}
 # The share of a rare class's probability that nearly certain rows hold, where the class is as common as in training;
 # how many such members are assumed beforehand; and the least and the most by which its prior is multiplied.
-_USUAL_CERTAINTY, _ASSUMED, _CREDIT = 0.055, 3.0, (0.05, 3.0)
+_USUAL_CERTAINTY, _ASSUMED, _CREDIT = 0.06, 3.0, (0.05, 3.0)
 # The share of a contaminant that mimics each massive class, and how far its logarithm may move: without a control,
 # and once a control has measured it.
 _MIMICS, _UNMEASURED, _MEASURED = 3e-4, 2.0, 0.3
@@ -78,9 +78,11 @@ def fit_massive_stars(
 def _measured_mimics(rows: Rows, control: Bools, rules: Rules) -> Floats:
     """Return `Rules.mimics` as the outskirts show them, for the contaminants that are spread evenly."""
     is_measured = rules.together[:, None] & (rules.mimics > 0)
-    outskirts = ShareFit(rows, control, replace(rules, mimics=_MIMICS * is_measured, mimic_freedom=_MOST_MIMICS))
+    start: Floats = np.where(is_measured, _MIMICS, 0.0)
+    outskirts = ShareFit(rows, control, replace(rules, mimics=start, mimic_freedom=_MOST_MIMICS))
     looks = outskirts.looks(outskirts.best)[0]
-    return np.where(is_measured, np.maximum(looks / np.diag(looks)[:, None], rules.mimics), rules.mimics)
+    measured = np.maximum(looks / np.diag(looks)[:, None], rules.mimics)
+    return np.asarray(np.where(is_measured, measured, rules.mimics), float)
 
 
 def _credit(found: Floats) -> Floats:
