@@ -10,13 +10,13 @@ from astropy.table import Table, vstack
 from sklearn.metrics import average_precision_score
 
 import astro_massclass as mc
-from astro_massclass.io.values import numbers, texts
 from astro_massclass.models.load import BUNDLED_FOLDER
 from astro_massclass.models.schemes import MASSIVE_STARS
 from astro_massclass.sky.environment import host_radius
 from astro_massclass.sky.geometry import separation
 from astro_massclass.sky.positions import require_positions
 from astro_massclass.sky.registry import galaxy_named, hosts
+from astro_massclass.values import numbers, texts
 
 from .folds import Fold, held_out, labelled_tables, without_the_clouds
 

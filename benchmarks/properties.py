@@ -11,7 +11,7 @@ from astropy.table import Table
 
 import astro_massclass as mc
 from astro_massclass.hints import Bools, Floats
-from astro_massclass.io.values import numbers, texts
+from astro_massclass.values import numbers, texts
 
 from .measure import ratio, seconds
 

@@ -13,12 +13,12 @@ from sklearn.model_selection import StratifiedKFold
 import astro_massclass as mc
 from astro_massclass.cli.options import show
 from astro_massclass.evaluation.folds import Plan, joined, tested
-from astro_massclass.io.values import texts
 from astro_massclass.models.star_prob import KINDS
 from astro_massclass.training.fit import fit
 from astro_massclass.training.rebuild import training_data
 from astro_massclass.training.sample import Sample
 from astro_massclass.training.sdss import is_among, star_model_data, ugriz, with_star_model
+from astro_massclass.values import texts
 
 _SMOOTHS, _FOREST_WEIGHTS = (0.5, 1.0), (0.2, 0.35, 0.5)
 

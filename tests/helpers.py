@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 
 from astro_massclass.cli.main import main
-from astro_massclass.io.values import numbers, plain, texts
+from astro_massclass.values import numbers, plain, texts
 
 COMMAND = [sys.executable, "-m", "astro_massclass"]
 BANDS = {"g": "gmag", "r": "rmag", "i": "imag", "z": "zmag", "y": "ymag", "irac1": "[3.6]", "irac2": "[4.5]"}

@@ -10,7 +10,6 @@ from astropy.table import Table
 
 from ..errors import MassclassError, listed
 from ..hints import Columns, Floats, Surveys, Systems
-from ..io.values import booleans, numbers, texts
 from ..models.card import Card, stored_card
 from ..models.load import BUNDLED, ModelLike, load_model, resolve_model
 from ..models.model import Model
@@ -23,6 +22,7 @@ from ..photometry.names import simple
 from ..photometry.stored import stored_map
 from ..surveys.records import Band
 from ..surveys.registry import SDSS_BANDS, band_named
+from ..values import booleans, numbers, texts
 
 
 class Classified:

@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..hints import Floats, Ints
-from ..io.values import BLANKS, id_column, texts, ucd_of
 from ..sky.geometry import arc, chord, unit_vectors
+from ..values import BLANKS, id_column, texts, ucd_of
 from .classified import Classified
 
 Positions = tuple[Floats, Floats] | None

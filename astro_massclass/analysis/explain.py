@@ -9,12 +9,12 @@ import numpy as np
 from astropy import units as u
 
 from ..hints import Floats
-from ..io.values import numbers
 from ..models.model import Model
 from ..models.reading import Options, read_mapped
 from ..photometry.stars import Photometry
 from ..surveys.records import Band
 from ..surveys.registry import bands_named
+from ..values import numbers
 from .classified import Classified
 
 # What a model of any filters is asked about: one usual band for each part of the spectrum.

@@ -10,11 +10,11 @@ import numpy as np
 from astropy.table import Table
 
 from ..hints import Bools, Floats, Ints
-from ..io.values import numbers, texts
 from ..models.schemes import CONTAMINANTS, MASSIVE_STARS
 from ..sky.geometry import Ellipse, Region, as_ellipse, offsets
 from ..sky.positions import find_positions, require_positions
 from ..sky.registry import GALAXIES, hosts
+from ..values import numbers, texts
 from .classified import Classified
 from .counterparts import Positions, star_numbers
 from .priors import split

@@ -12,7 +12,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ..hints import Bools, Floats, Ints
-from ..io.values import numbers
 from ..models.any_filter import KINDS, LUMINOSITIES, N_HOST, draw_sources, kind_weights, network_inputs, network_odds
 from ..models.field_priors import gaia_odds
 from ..models.model import Model
@@ -22,6 +21,7 @@ from ..models.sed import PIVOT, REFERENCE, Projection, band_weights
 from ..photometry.stars import Photometry
 from ..sky.registry import GALAXIES
 from ..training.copies import OUTSIDE_SHARE
+from ..values import numbers
 from .classified import Classified
 
 _BIN = 0.1

@@ -16,7 +16,6 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Columns, Floats, Ints, PerRow, Surveys, Systems
-from ..io.values import measured, numbers, texts
 from ..models.load import ModelLike
 from ..models.model import Priors
 from ..models.results import PROPERTIES, earlier_results
@@ -25,6 +24,7 @@ from ..photometry.extract import read_band
 from ..pipeline.classify import Catalogue, Classifier
 from ..sky.positions import read_positions
 from ..sky.sightline import sightline
+from ..values import measured, numbers, texts
 from .classified import Classified
 from .sed_fit import CLASS_TEMPERATURES, MID_INFRARED, VEILED, Fit, SedFitter, is_covered, reddest_band
 

@@ -9,10 +9,10 @@ from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 
 from ..hints import Bools
-from ..io.values import measured, plain, texts
 from ..sky.geometry import moved
 from ..sky.match import Match, Neighbours, Positions, match
 from ..surveys.archives import Archive
+from ..values import measured, plain, texts
 from .sources import band_column_name, bands_of, positions_of
 
 #: Positions may be of any year from this one to Gaia's: catalogues are reduced to 2000, and Spitzer flew from 2003.

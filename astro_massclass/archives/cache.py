@@ -13,7 +13,7 @@ from astropy.config import get_cache_dir
 
 from ..config import conf
 from ..errors import MassclassError
-from ..io.write import atomic
+from ..output import atomic
 
 
 def cache_folder() -> Path:

@@ -16,7 +16,6 @@ from ..config import conf
 from ..errors import ArchiveError, ColumnError, MassclassError
 from ..hints import Bools, Columns, Surveys, Systems
 from ..io.read import read_file
-from ..io.values import numbers
 from ..photometry.column_map import ColumnMap
 from ..photometry.columns import find_columns, has_bands
 from ..photometry.extract import read_band
@@ -28,6 +27,7 @@ from ..sky.registry import GALAXIES, Galaxy, hosts
 from ..surveys.archives import PS1, SPITZER, TWOMASS, WISE, Archive, gaia_archive
 from ..surveys.records import Band
 from ..surveys.registry import all_bands, band_named
+from ..values import numbers
 from .area import Area
 from .attach import attach, counterparts, without_blends
 from .discovery import named_tables

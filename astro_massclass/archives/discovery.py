@@ -12,13 +12,13 @@ from astropy.table import Table
 
 from ..config import conf
 from ..errors import QueryError, listed
-from ..io.values import description_of, id_column, texts, ucd_of, unit_of
 from ..photometry.columns import find_columns, position_columns
 from ..photometry.metadata import is_photometric
 from ..photometry.names import speller
 from ..surveys.archives import SPITZER, Preference, SpitzerCatalogue
 from ..surveys.records import Band
 from ..surveys.registry import band_named, bands_named
+from ..values import description_of, id_column, texts, ucd_of, unit_of
 from .client import Selection
 from .sources import read_sources
 from .tap import TapClient, adql, identifier

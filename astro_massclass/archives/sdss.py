@@ -17,7 +17,8 @@ from ..config import conf
 from ..errors import MassclassError
 from ..hints import PathLike
 from ..io.read import open_table
-from ..io.write import check_output, table_format, write_file
+from ..io.write import table_format, write_file
+from ..output import check_output
 from ..progress import Stop, progress_bar
 from .cache import Entry
 from .http import Endpoint, Unavailable, as_unavailable, failure_of, refusal, with_retries

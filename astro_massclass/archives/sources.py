@@ -10,7 +10,6 @@ from astropy.table import Column, MaskedColumn, Table, vstack
 
 from ..errors import ColumnError, listed
 from ..hints import Columns, Floats, Surveys, Systems
-from ..io.values import id_column, measured, numbers, plain, texts, unit_of
 from ..photometry.column_map import BandColumn, ColumnMap
 from ..photometry.columns import find_columns, require_bands
 from ..photometry.extract import read_band, read_quantity
@@ -21,6 +20,7 @@ from ..sky.positions import require_positions
 from ..surveys.archives import GAIA_SIGNAL_TO_NOISE, Archive, Route
 from ..surveys.records import Band
 from ..surveys.registry import bands_named
+from ..values import id_column, measured, numbers, plain, texts, unit_of
 
 #: The column, unit, description and UCD of each of Gaia's quantities.
 GAIA_COLUMNS = {

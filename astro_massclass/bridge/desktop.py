@@ -11,11 +11,11 @@ from astropy.table import Column, Table
 from matplotlib.colors import to_hex, to_rgb
 
 from ..hints import Columns
-from ..io.values import booleans, measured, plain, texts, ucd_of, unit_of
 from ..models.results import probability_columns
 from ..photometry.columns import position_columns
 from ..report.style import look
 from ..sky.positions import find_positions
+from ..values import booleans, measured, plain, texts, ucd_of, unit_of
 
 # Aladin's own triangle is too small to show a colour.
 _ALADIN_SHAPES = {

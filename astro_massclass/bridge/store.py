@@ -12,9 +12,9 @@ from astropy.table import Table
 
 from ..errors import MassclassError
 from ..hints import Floats, Ints
-from ..io.values import texts
 from ..sky.geometry import arc, unit_vectors
 from ..sky.positions import find_positions
+from ..values import texts
 from .settings import Settings
 
 #: The oldest tables are forgotten beyond this many, or this many cells.

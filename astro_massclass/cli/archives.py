@@ -5,7 +5,8 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ..errors import MassclassError
-from ..io.write import atomic, check_output, table_format
+from ..io.write import table_format
+from ..output import atomic, check_output
 from ..pipeline.tables import write_table
 from ..report.summary import Tally
 from . import options as shared

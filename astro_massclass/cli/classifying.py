@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from ..analysis.files import classify_file
 from ..errors import MassclassError
-from ..io.write import atomic, check_output, table_format
+from ..io.write import table_format
+from ..output import atomic, check_output
 from ..pipeline.classify import classify
 from ..pipeline.tables import write_table
 from ..report.summary import Tally

@@ -12,7 +12,7 @@ from astropy.table import Table
 
 from ..config import conf
 from ..errors import MassclassError, listed
-from ..io.write import check_output
+from ..output import check_output
 from ..pipeline.tables import read_table
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from astropy.table import Table
 
 from ..errors import MassclassError
-from ..io.write import check_output, table_format
+from ..io.write import table_format
+from ..output import check_output
 from ..pipeline.classify import classify
 from ..pipeline.tables import write_table
 from . import options as shared

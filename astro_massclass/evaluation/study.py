@@ -12,13 +12,13 @@ from astropy.table import Table, vstack
 
 from ..errors import MassclassError, listed
 from ..hints import Columns, PerRow, Surveys, Systems
-from ..io.values import column_named, texts
 from ..models.model import Model, Priors
 from ..sky.positions import require_positions
 from ..sky.registry import GALAXIES, hosts
 from ..training.fit import summary
 from ..training.recipes import recipe_named
 from ..training.sample import Sample, read_sample
+from ..values import column_named, texts
 from . import features, inventory
 from .folds import Plan, Split, fit_and_test, fit_part, joined, tested
 from .scores import Evaluation, rounded

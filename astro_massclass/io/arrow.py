@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from astropy.table import Column
 
+from ..values import BLANK_SPELLINGS, plain
 from .limits import BLOCK_ROWS
 from .source import unfit
-from .values import BLANK_SPELLINGS, plain
 
 # Longer text is held as Python strings: at a fixed width, one long cell would swell every row.
 _WIDEST_FIXED_TEXT = 200

@@ -14,12 +14,12 @@ from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 
 from ..errors import TableFileError
+from ..values import BLANK_SPELLINGS, texts
 from .arrow import converting, to_array, to_text
 from .layout import COMMON_UNIT
 from .metadata import apply_note, parse_unit, unit_text
 from .source import Source, as_column, unfit, unique_names
 from .text import column_types, parsed
-from .values import BLANK_SPELLINGS, texts
 
 _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"[": "{[}", "*": "{*}", "\\": r"\textbackslash{}"}
 _LATEX |= {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}", ">": r"\textgreater{}"}

@@ -15,12 +15,12 @@ from astropy.io import fits
 from astropy.table import Column, Table
 
 from ..errors import TableFileError
+from ..values import plain
 from .arrow import converting, to_array, to_bytes, to_text, to_values
 from .fits import COLUMN_KEY, LAYOUT_KEY, YAML_END, YAML_START, FitsSource, Rows
 from .limits import BLOCK_ROWS
 from .metadata import ELEMENTS, make_yaml, unframed_positions, unit_text
 from .source import quiet, unfit
-from .values import plain
 
 _BLOCK, _MAX_COLUMNS = 2880, 999
 _TYPES = {"b1", "u1", "i2", "i4", "i8", "u8", "f4", "f8", "c8", "c16"}

@@ -1,16 +1,15 @@
-"""Write files so that they appear whole or not at all."""
+"""Write a table, whole or in chunks, in the format that the file's name asks for."""
 
 from __future__ import annotations
 
 import gzip
 import itertools
 import os
-import secrets
 import shutil
 import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +17,7 @@ from astropy.table import Table
 
 from ..errors import TableFileError, listed
 from ..hints import PathLike
+from ..output import atomic
 from .limits import BLOCK_ROWS, chunk_rows
 from .metadata import flattened
 from .read import stacked
@@ -29,38 +29,6 @@ _FORMATS |= {".tex": "latex", ".mrt": "mrt"}
 
 #: Returns, for a format that lacks metadata, the named texts that `apply_note` turns back into it.
 Notes = Callable[[Table], dict[str, str]]
-
-
-def check_output(path: PathLike, overwrite: bool) -> Path:
-    """Refuse, before any work is done, a path that can't or mustn't be written."""
-    path = Path(path).expanduser()
-    if path.is_dir() or (path.exists() and not path.is_file()):
-        raise TableFileError(f"'{path}' is not a plain file. Give a file name.")
-    if not path.parent.is_dir():
-        raise TableFileError(f"The folder '{path.parent}' doesn't exist.")
-    if path.exists() and not overwrite:
-        raise TableFileError(f"'{path}' exists. Replace it with --overwrite (overwrite=True), or choose another name.")
-    return path
-
-
-@contextmanager
-def atomic(path: PathLike, overwrite: bool) -> Iterator[IO[bytes]]:
-    """Open a temporary file that takes the place of `path` once it is complete."""
-    target = check_output(path, overwrite).resolve()
-    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
-    try:
-        with partial.open("x+b") as file:
-            if target.exists():
-                partial.chmod(target.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        check_output(path, overwrite)
-        partial.replace(target)
-    except OSError as error:
-        raise TableFileError(f"Can't write '{path}': {error.strerror or error}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def table_format(path: PathLike) -> str:

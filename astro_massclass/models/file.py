@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import ModelFileError
 from ..hints import PathLike
-from ..io.write import atomic
+from ..output import atomic
 from .card import Card, migrated
 from .predictor import Arrays
 

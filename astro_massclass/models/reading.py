@@ -10,7 +10,6 @@ from astropy.table import Table
 
 from ..errors import MassclassError, listed
 from ..hints import Columns, Floats, PerRow, Surveys, Systems
-from ..io.values import booleans
 from ..photometry.column_map import ColumnMap
 from ..photometry.columns import find_columns, require_bands
 from ..photometry.extract import extract, extract_parameters
@@ -28,6 +27,7 @@ from ..sky.environment import (
 from ..sky.positions import read_positions
 from ..sky.sightline import Sightline, named_columns, sightline
 from ..surveys.records import Band
+from ..values import booleans
 from .model import Model
 
 

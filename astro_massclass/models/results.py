@@ -10,8 +10,8 @@ from astropy.table import Column, MaskedColumn, Table
 
 from ..errors import ColumnError
 from ..hints import Bools, Floats
-from ..io.values import texts
 from ..photometry.stars import Photometry, colour_bands
+from ..values import texts
 from .card import stored_card
 from .model import Classification, Model
 from .schemes import BUNDLED_CLASSES, column_word

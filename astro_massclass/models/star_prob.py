@@ -7,9 +7,9 @@ from astropy.table import MaskedColumn
 
 from ..hints import Bools, Floats
 from ..io.limits import BLOCK_ROWS
-from ..io.values import measured
 from ..photometry.evidence import Evidence
 from ..photometry.stars import MIN_BANDS, Photometry
+from ..values import measured
 from .model import Model
 from .network import Network
 

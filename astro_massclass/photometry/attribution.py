@@ -8,9 +8,9 @@ from collections import defaultdict
 from astropy.table import Column, Table
 
 from ..errors import ColumnError, listed
-from ..io.values import description_of
 from ..surveys.conventions import GAIA, JOHNSON, SLOAN
 from ..surveys.registry import known_surveys
+from ..values import description_of
 from . import letters, metadata
 from .candidates import Candidate
 from .request import Request

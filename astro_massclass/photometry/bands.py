@@ -10,9 +10,9 @@ from astropy import units as u
 from astropy.table import Table
 
 from ..errors import ColumnError, listed
-from ..io.values import description_of, ucd_of, unit_of
 from ..surveys.records import Band
 from ..surveys.registry import known_surveys
+from ..values import description_of, ucd_of, unit_of
 from . import metadata
 from .attribution import settle_surveys
 from .candidates import DESCRIBED, Candidate, find_candidates, mark_weak

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from astropy.table import Column, Table
 
 from ..errors import ColumnError
-from ..io.values import description_of, unit_of
 from ..surveys.conventions import COORDINATES, PLAIN_CATALOGUES, SLOAN
 from ..surveys.registry import known_surveys
+from ..values import description_of, unit_of
 from . import metadata
 from .names import ErrorNames, Spelling, marked_spellings, simple, speller
 from .request import Given, Request

@@ -10,9 +10,9 @@ from astropy.table import Column, Table
 
 from ..errors import ColumnError, MassclassError, NoBandsError, listed
 from ..hints import Columns, Surveys, Systems
-from ..io.values import unit_of
 from ..surveys.conventions import QUANTITIES
 from ..surveys.records import Band
+from ..values import unit_of
 from . import metadata
 from .bands import find_bands
 from .candidates import names_a_filter

@@ -11,8 +11,8 @@ from astropy.table import Table
 
 from ..errors import ColumnError
 from ..hints import Bools, Columns, Floats
-from ..io.values import numbers, texts, unit_of
 from ..surveys import sdss_evidence as sdss
+from ..values import numbers, texts, unit_of
 from .column_map import ColumnMap
 from .extract import MAG_RANGE, MAX_REDSHIFT
 from .quantities import find_quantities

@@ -10,10 +10,10 @@ from astropy.table import Table
 
 from ..errors import ColumnError, listed
 from ..hints import Floats
-from ..io.values import numbers, texts, unit_of
 from ..surveys.conventions import QUANTITIES
 from ..surveys.records import AB_JY, Band
 from ..surveys.registry import known_surveys
+from ..values import numbers, texts, unit_of
 from .column_map import BandColumn, BandColumns
 from .metadata import is_flux
 from .stars import Photometry

@@ -8,9 +8,9 @@ import unicodedata
 from astropy import units as u
 from astropy.table import Column, Table
 
-from ..io.values import description_of, ucd_of, unit_of
 from ..surveys.conventions import UNRECORDED
 from ..surveys.registry import known_surveys
+from ..values import description_of, ucd_of, unit_of
 from .names import simple
 
 _CORRECTED = re.compile(

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from astropy.table import Column, Table
 
-from ..io.values import description_of, ucd_of
 from ..surveys.conventions import QUANTITIES
+from ..values import description_of, ucd_of
 from .bands import ambiguous
 from .column_map import PositionColumns
 from .names import ErrorNames, simple

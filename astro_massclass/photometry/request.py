@@ -10,10 +10,10 @@ from astropy.table import Table
 
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Columns, Surveys, Systems
-from ..io.values import column_named
 from ..surveys.conventions import GAIA, JOHNSON, NEAR_INFRARED, QUANTITIES, SLOAN
 from ..surveys.records import SYSTEMS, Band
 from ..surveys.registry import band_named, known_surveys, require_surveys, surveys_called
+from ..values import column_named
 from .names import simple, speller
 
 _ERROR = re.compile(r"_err(or)?$", re.IGNORECASE)

@@ -13,7 +13,6 @@ from astropy.table import MaskedColumn, Table
 
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Bools, Columns, PerRow, Surveys, Systems
-from ..io.values import booleans, texts
 from ..models.load import ModelLike, resolve_model
 from ..models.model import Classification, Priors
 from ..models.reading import Options, Reading, map_columns, quantities_of, read_mapped
@@ -24,6 +23,7 @@ from ..photometry.extract import read_quantity
 from ..photometry.stored import stored_map, to_json
 from ..sky.astrometry import GAIA_KEYS, gaia_columns, measured_quantities, read_astrometry
 from ..sky.environment import host_motion
+from ..values import booleans, texts
 from ..version import __version__
 from .system_check import check_systems
 

@@ -6,12 +6,12 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ..io.values import measured
 from ..models.any_filter import CLASS_OF_KIND, KINDS, N_HOST, draw_sources
 from ..models.load import load_model
 from ..models.sed import band_weights
 from ..sky.geometry import moved
 from ..surveys.registry import MASSIVE_BANDS
+from ..values import measured
 
 DISTANCE = 0.8 * u.Mpc
 NOTE = "This field is simulated: its stars are drawn around the model's templates, so it says nothing about accuracy."

@@ -16,7 +16,8 @@ from ..io.limits import BLOCK_ROWS
 from ..io.metadata import flattened
 from ..io.read import open_table
 from ..io.source import Source
-from ..io.write import check_output, table_format, write_chunks
+from ..io.write import table_format, write_chunks
+from ..output import check_output
 from ..photometry.columns import has_bands
 from ..progress import progress_bar
 from .tables import notes_to_keep

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from astropy.table import Column, MaskedColumn, Table
 
-from ..io.values import plain
+from ..values import plain
 
 if TYPE_CHECKING:
     from .classify import Catalogue

@@ -12,7 +12,7 @@ from astropy import units as u
 from ..analysis.classified import Classified
 from ..errors import MassclassError, listed
 from ..hints import Bools, Floats
-from ..io.values import numbers, plain, texts, ucd_of, unit_of
+from ..values import numbers, plain, texts, ucd_of, unit_of
 
 _USUAL = {
     "cmd": [("ps1.z-irac1", "irac1"), ("johnson.B-johnson.V", "johnson.V"), ("g-r", "r")],

@@ -12,12 +12,12 @@ from ..analysis.census import census
 from ..analysis.classified import Classified
 from ..analysis.stellar import with_properties
 from ..hints import Columns, PathLike, Surveys, Systems
-from ..io.values import id_column
-from ..io.write import check_output
 from ..models.load import ModelLike
 from ..models.model import Model
+from ..output import check_output
 from ..photometry.stored import KEY, to_json
 from ..sky.positions import find_positions
+from ..values import id_column
 from .axes import axis, default_axes
 from .diagrams import draw
 from .lists import shown_bands

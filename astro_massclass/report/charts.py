@@ -27,10 +27,10 @@ from matplotlib.patches import Circle
 from ..analysis.classified import Classified
 from ..errors import ArchiveError, MassclassError, QueryError
 from ..hints import Columns, Floats, PathLike
-from ..io.values import numbers, texts
-from ..io.write import atomic, check_output
+from ..output import atomic, check_output
 from ..progress import progress_bar
 from ..sky.geometry import degrees, moved
+from ..values import numbers, texts
 from .lists import Labels, located, sexagesimal, shown_bands
 from .style import literal
 

@@ -8,7 +8,7 @@ from astropy.table import Table
 
 from ..evaluation.scores import Evaluation, side_by_side, with_scatter
 from ..hints import PathLike
-from ..io.write import check_output
+from ..output import check_output
 from .experiment_plots import plot_experiment
 from .page import MASSIVE_PAPER, SDSS_PAPER, Page
 from .score_plots import plot_evaluation

@@ -14,11 +14,12 @@ from astropy.table import Column, MaskedColumn, Table
 from ..analysis.classified import Classified
 from ..errors import ColumnError, MassclassError
 from ..hints import Columns, Floats, PathLike
-from ..io.values import id_column, numbers, texts
-from ..io.write import atomic, table_format, write_file
+from ..io.write import table_format, write_file
+from ..output import atomic
 from ..pipeline.tables import write_table
 from ..sky.positions import find_positions, require_positions
 from ..surveys.records import Band
+from ..values import id_column, numbers, texts
 from .style import colour_of
 
 # Micrometres: a list shows the well-filled bands that are nearest to these.

@@ -12,8 +12,8 @@ from astropy.table import Column, Table
 from matplotlib.figure import Figure
 
 from ..hints import PathLike
-from ..io.values import plain, texts
-from ..io.write import atomic
+from ..output import atomic
+from ..values import plain, texts
 from ..version import __version__
 
 _STYLE = """

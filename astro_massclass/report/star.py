@@ -12,10 +12,10 @@ from ..analysis.classified import Classified
 from ..analysis.explain import Explanation, FurtherBand, explain, foreground_extinction, ranked_classes
 from ..errors import MassclassError, listed
 from ..hints import Floats
-from ..io.values import id_column, plain, texts
 from ..models.load import ModelLike
 from ..models.results import FLAGS
 from ..surveys.records import Band
+from ..values import id_column, plain, texts
 from .style import GREY, colour_of, literal, look, sized_figure
 
 _TEMPLATES_SHOWN = 3

@@ -9,8 +9,8 @@ import pyarrow as pa
 from astropy.table import Column, Table
 
 from ..io.arrow import to_values
-from ..io.values import booleans, plain, texts
 from ..models.results import FLAGS, probability_columns
+from ..values import booleans, plain, texts
 
 NO_CLASS = "(no class)"
 

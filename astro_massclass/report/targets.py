@@ -16,11 +16,11 @@ from ..analysis.rules import RARE
 from ..analysis.stellar import Properties
 from ..errors import MassclassError
 from ..hints import Bools, Columns, Floats, Ints
-from ..io.values import id_column, texts
 from ..models.load import ModelLike
 from ..models.results import FLAGS
 from ..photometry.extract import magnitudes
 from ..surveys.records import Band
+from ..values import id_column, texts
 
 #: Above this probability the classifier's own errors outweigh the differences, so luminosity decides the rank.
 NEAR_CERTAIN = 0.85

@@ -10,9 +10,9 @@ from astropy.table import Table
 
 from ..errors import ColumnError, listed
 from ..hints import Columns, Floats
-from ..io.values import BLANKS, numbers, plain, texts, unit_of
 from ..photometry.column_map import PositionColumns
 from ..photometry.columns import position_columns
+from ..values import BLANKS, numbers, plain, texts, unit_of
 
 _SEXAGESIMAL = re.compile(
     r"([+-]?)\s*(\d+)\s*([hd°: ])\s*(\d+(?:\.\d*)?)(?:\s*[m'′: ]\s*(\d+(?:\.\d*)?))?\s*[ms\"″'′]*"

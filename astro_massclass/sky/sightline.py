@@ -12,7 +12,7 @@ from astropy.table import Table
 
 from ..errors import MassclassError, listed
 from ..hints import Floats, Ints, PerRow
-from ..io.values import column_named, numbers, unit_of
+from ..values import column_named, numbers, unit_of
 from .registry import GALAXIES, Galaxy, galaxy_named, hosts
 
 #: A plain number is a distance modulus only in this range, so that 1.41 (Mpc) and 750 (kpc) are refused.

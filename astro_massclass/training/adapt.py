@@ -15,12 +15,12 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Ints
-from ..io.values import column_named, texts
 from ..models.any_filter import CLASS_OF_KIND, KINDS, N_HOST, draw_sources, network_odds
 from ..models.model import Model
 from ..models.reading import Options, Reading, map_columns, read_mapped
 from ..models.schemes import CLASSES, HOST_CLASSES, class_from_spectral_type, class_named
 from ..models.sed import band_weights
+from ..values import column_named, texts
 from ..version import __version__
 from .any_filter import fit_network
 from .copies import CROWDED, OUTSIDE_SHARE, TEACHER_BANDS, Copies, Observer

@@ -10,11 +10,11 @@ import numpy as np
 from astropy.table import Table
 
 from ..io.read import read_file
-from ..io.values import numbers, texts
 from ..models.schemes import class_from_spectral_type
 from ..photometry.columns import find_columns
 from ..photometry.stored import to_json
 from ..sky.registry import galaxy_named
+from ..values import numbers, texts
 
 Labeller = Callable[[Table], list[str | None]]
 

@@ -9,8 +9,8 @@ from astropy.table import Table
 
 from ..errors import ColumnError, listed
 from ..hints import Ints
-from ..io.values import BLANKS, SENTINELS, column_named, texts
 from ..models.schemes import column_word
+from ..values import BLANKS, SENTINELS, column_named, texts
 from .recipes import Recipe
 
 MAX_CLASSES = 50

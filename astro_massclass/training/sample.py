@@ -11,7 +11,6 @@ from astropy.table import Table
 
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Bools, Columns, Floats, Ints, PerRow, Surveys, Systems
-from ..io.values import column_named, texts, unit_of
 from ..models.card import Card
 from ..models.patterns import pattern_parameters
 from ..models.reading import Options, deredden, map_columns, read_stars
@@ -24,6 +23,7 @@ from ..photometry.stars import MIN_BANDS, Photometry
 from ..surveys.conventions import SHORT_NAMES
 from ..surveys.records import Band
 from ..surveys.registry import MASSIVE_BANDS, SDSS_BANDS, band_named
+from ..values import column_named, texts, unit_of
 from .labels import read_labels
 from .recipes import Recipe
 

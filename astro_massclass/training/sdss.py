@@ -11,11 +11,11 @@ from scipy.spatial import KDTree
 
 from ..hints import Bools, Floats
 from ..io.read import read_file
-from ..io.values import numbers, texts
 from ..models.load import load_model
 from ..models.model import Model
 from ..models.star_prob import KINDS, STAR_MODEL
 from ..photometry.stars import Photometry
+from ..values import numbers, texts
 from .network import NetworkClassifier
 
 #: Chosen by cross-validation on the DR14 stars.

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 import astro_massclass as mc
 from astro_massclass.analysis.sed_fit import CLASS_TEMPERATURES, SedFitter
 from astro_massclass.io.limits import BLOCK_ROWS
-from astro_massclass.io.values import numbers, texts
 from astro_massclass.models.results import PROPERTIES
 from astro_massclass.pipeline.demo import simulated_field
 from astro_massclass.surveys.registry import all_bands, bands_named
+from astro_massclass.values import numbers, texts
 
 from ..helpers import cells, run
 from ..prerequisites import real

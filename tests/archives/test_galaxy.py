@@ -14,8 +14,8 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Column, MaskedColumn, Table, vstack
 
 import astro_massclass as mc
-from astro_massclass.io.values import numbers, texts
 from astro_massclass.sky.geometry import moved
+from astro_massclass.values import numbers, texts
 
 from ..bridge.peers import Peer, python_hub
 from ..examples import run_examples

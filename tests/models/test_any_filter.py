@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import astro_massclass as mc
-from astro_massclass.io.values import texts
 from astro_massclass.models.schemes import MASSIVE_STARS
 from astro_massclass.surveys.registry import all_bands
+from astro_massclass.values import texts
 
 from ..helpers import assert_same_answers, probabilities
 from ..prerequisites import real

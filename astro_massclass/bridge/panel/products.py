@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 
 from ...errors import MassclassError
 from ...hints import Ints
-from ...io.values import booleans, texts
 from ...pipeline.tables import write_table
 from ...report.catalogue import write_report
 from ...report.diagrams import plot
 from ...report.lists import write_targets
 from ...report.targets import targets
+from ...values import booleans, texts
 from ..publish import STAMP
 from ..store import Result
 

@@ -9,11 +9,11 @@ from astropy.table import Table
 
 from ...analysis.stellar import properties
 from ...errors import ColumnError, MassclassError, NoBandsError
-from ...io.values import booleans, id_column, numbers, texts
 from ...models.results import FLAGS, probability_columns
 from ...photometry.stored import stored_map
 from ...report.style import GREY, colour_of
 from ...report.summary import Tally
+from ...values import booleans, id_column, numbers, texts
 from ..store import Entry, Result
 from ..work import has_positions, lacks_photometry
 

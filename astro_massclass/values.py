@@ -9,8 +9,8 @@ import numpy as np
 from astropy import units as u
 from astropy.table import MaskedColumn, Table
 
-from ..errors import ColumnError, listed
-from ..hints import Bools, Floats
+from .errors import ColumnError, listed
+from .hints import Bools, Floats
 
 #: Text that stands for a missing number, in lower case.
 BLANKS = ("", "-", "--", "---", "...", "nan", "null", "none", "na", "n/a", "#n/a", "indef", "—", "–")
