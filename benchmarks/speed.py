@@ -19,6 +19,7 @@ from astro_massclass.training.fit import fit_estimator
 from astro_massclass.training.rebuild import training_data
 from tests.bridge.peers import Peer, python_hub
 
+from .massive import GRIZY_IRAC, only
 from .measure import python, ratio, seconds
 
 MILLION = 1_000_000
@@ -47,7 +48,8 @@ def classify(data: Path) -> None:
     rows = np.random.default_rng(0).integers(len(sample), size=MILLION)
     x = sample.stars[rows].matrix()
     baseline = seconds(lambda: ensemble.predict_proba(x))
-    tables = {"M31 and M33": arguments["table"][sample.rows[rows]], "Sextans A": _repeated(_sextans(data), MILLION)}
+    stars = only(arguments["table"], GRIZY_IRAC)[sample.rows[rows]]
+    tables = {"grizy + IRAC": stars, "Sextans A, 18 bands and Gaia": _repeated(_sextans(data), MILLION)}
     for name, table in tables.items():
         taken = seconds(table.massclass.classify, 3)
         ratio(f"{name}, time", taken, baseline, "s", "predict_proba of the paper's ensemble")
