@@ -127,7 +127,8 @@ def _with_environment(reading: Reading, table: Table, options: Options) -> Readi
         gaia = gaia_evidence(astrometry, where.distmod)
     if "mc_foreground" in table.colnames and (is_marked := booleans(table["mc_foreground"]).filled(False)).any():
         gaia = np.ones((len(table), 2)) if gaia is None else gaia
-        gaia[is_marked, 0] = np.maximum(gaia[is_marked, 0], MARKED_EVIDENCE)
+        # A row's own astrometry has been weighed already, and the mark came from it.
+        gaia[is_marked & (gaia[:, 0] == 1), 0] = MARKED_EVIDENCE
     environment = Environment(
         sin_latitude(ra, dec, where.host), host_radius(ra, dec, where.host), host_size(where.host), gaia
     )

@@ -17,7 +17,7 @@ _THINNEST = 0.35
 _ERROR_FACTOR, _SPURIOUS, _SPURIOUS_IF_POOR = 1.25, 0.002, 0.1
 # The spread of Milky Way stars: proper motion in each axis in mas/yr, and the mean and width of the parallax in mas.
 _FIELD_MOTION, _FIELD_PARALLAX = 5.0, (0.7, 0.7)
-#: What an ``mc_foreground`` that came with a table counts for at least: as much as astrometry ever can.
+#: What an ``mc_foreground`` that came with a table counts for, without astrometry: as much as astrometry ever can.
 MARKED_EVIDENCE = 1 / _SPURIOUS
 
 

@@ -92,6 +92,14 @@ def test_gaia_is_evidence_of_any_strength():
     assert classify(faint)["mc_foreground"].tolist() == [True]
 
 
+def test_a_result_without_its_metadata_is_classified_the_same(sextans, tmp_path):
+    sextans["pmRA"] += 4.5 * sextans["pmRAErr"]
+    first = mc.classify(sextans, quiet=True)
+    mc.write_table(first, tmp_path / "first.csv")
+    assert first["mc_foreground"].sum() > 50
+    assert_same_answers(mc.classify(mc.read_table(tmp_path / "first.csv"), quiet=True), first)
+
+
 def test_the_clouds_own_motion_is_no_sign_of_the_foreground():
     star = {"Vmag": 13.0, "Jmag": 10.0, "Hmag": 9.25, "Kmag": 9.0, "pmra_error": 0.02, "pmdec_error": 0.02}
     member, other = (star | {"ra": 13.5, "dec": -72.7, "pmra": pmra, "pmdec": -1.25} for pmra in (0.7, 9.0))
