@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from astropy import units as u
-from astropy.table import MaskedColumn, Table
+from astropy.table import Column, MaskedColumn, Table
 
 from .errors import ColumnError, listed
 from .hints import Bools, Floats
+
+#: A column of a Table or a QTable, or its bare values.
+ColumnLike: TypeAlias = Column | u.Quantity | np.ndarray
 
 #: Text that stands for a missing number, in lower case.
 BLANKS = ("", "-", "--", "---", "...", "nan", "null", "none", "na", "n/a", "#n/a", "indef", "—", "–")
@@ -32,7 +35,7 @@ _UNIT_SPELLINGS = {
 }
 
 
-def unit_of(column: Any) -> Any:
+def unit_of(column: ColumnLike) -> u.UnitBase | None:
     """Return a column's unit, None if it has none, reading the spellings that archives use."""
     unit = getattr(column, "unit", None)
     if unit is None or not str(unit).strip("- "):
@@ -44,24 +47,24 @@ def unit_of(column: Any) -> Any:
     return u.Unit(str(unit), parse_strict="silent") if isinstance(unit, u.UnrecognizedUnit) else unit
 
 
-def ucd_of(column: Any) -> str:
+def ucd_of(column: Column | u.Quantity) -> str:
     """Return a column's UCD in lower case, or an empty string."""
     return str((getattr(column.info, "meta", None) or {}).get("ucd") or "").lower()
 
 
-def description_of(column: Any) -> str:
+def description_of(column: Column | u.Quantity) -> str:
     """Return a column's description, or an empty string."""
     return str(column.info.description or "")
 
 
-def plain(column: Any) -> tuple[np.ndarray, Bools]:
+def plain(column: ColumnLike) -> tuple[np.ndarray, Bools]:
     """Return the bare values and the mask of a column, quantity or array."""
     values = getattr(column, "unmasked", column)
     mask = np.broadcast_to(np.asarray(getattr(column, "mask", False)), np.shape(values))
     return np.asarray(values), mask
 
 
-def texts(column: Any) -> np.ndarray:
+def texts(column: ColumnLike) -> np.ndarray:
     """Return a column as stripped text, empty where it is masked."""
     values, mask = plain(column)
     if values.dtype.kind == "S":
@@ -73,7 +76,7 @@ def texts(column: Any) -> np.ndarray:
     return stripped
 
 
-def numbers(column: Any, name: str) -> Floats:
+def numbers(column: ColumnLike, name: str) -> Floats:
     """Return a column as new floats, with NaN for masks, blanks, sentinels and ``<`` or ``>`` limits."""
     values, mask = plain(column)
     if values.dtype.kind in "SUO":
@@ -105,7 +108,7 @@ def _parse(cells: np.ndarray, name: str) -> Floats:
     return parsed[where]
 
 
-def booleans(column: Any) -> np.ma.MaskedArray:
+def booleans(column: ColumnLike) -> np.ma.MaskedArray:
     """Return a column of flags, stored as booleans, numbers or words, as masked booleans."""
     values, mask = plain(column)
     if values.dtype.kind in "SUO":

@@ -102,6 +102,7 @@ def _three_lost(table: Table, rng: np.random.Generator) -> Table:
 def members(folds: list[Fold]) -> None:
     """Score the labelled stars of M31, M33 and the LMC."""
     show("The paper's stars, grizy + IRAC + host", scores(classified(folds, M31_M33, the_papers_stars)))
+    show("M31 and M33, all stars in all their bands", scores(classified(folds, M31_M33, lambda table: table)))
     rng = np.random.default_rng(0)
     draws = [scores(classified(folds, M31_M33, lambda table: _three_lost(table, rng))) for _ in range(3)]
     show("The same, with three of the paper's six bands", {"accuracy": np.mean([draw["accuracy"] for draw in draws])})

@@ -2,9 +2,11 @@ import re
 import shutil
 
 import pytest
+from matplotlib import pyplot
 
 import astro_massclass as mc
 from astro_massclass.models.results import FLAGS
+from astro_massclass.surveys.registry import known_surveys
 from astro_massclass.training.recipes import RECIPES
 
 from .bridge.peers import Peer, python_hub
@@ -18,7 +20,9 @@ WITH_EXAMPLES = [name for name, text in PAGES.items() if re.search("```(sh|pytho
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, request):
+    request.addfinalizer(known_surveys.cache_clear)  # one example registers a survey
+    request.addfinalizer(lambda: pyplot.close("all"))
     monkeypatch.chdir(tmp_path)
     for recipe, settings in {"massive": {"n_rounds": 2, "n_copies": 3000}, "massive-paper": QUICK_PAPER}.items():
         for key, value in settings.items():

@@ -20,7 +20,7 @@ from ..models.load import ModelLike
 from ..models.model import Priors
 from ..models.results import PROPERTIES, earlier_results
 from ..photometry.column_map import ColumnMap
-from ..photometry.extract import read_band
+from ..photometry.extract import allow_for_crowding, read_band
 from ..pipeline.classify import Catalogue, Classifier
 from ..sky.positions import read_positions
 from ..sky.sightline import sightline
@@ -218,9 +218,11 @@ class Properties:
         """Return absolute magnitudes, corrected for the Milky Way's dust, and their errors: a column for each band."""
         mag, err = (np.empty((len(table), len(self._bands)), order="F") for _ in range(2))
         for k, where in enumerate(self._bands):
-            apparent, err[:, k] = read_band(table, where)
+            mag[:, k], err[:, k] = read_band(table, where)
+        allow_for_crowding(mag, err, [where.band for where in self._bands])
+        for k, where in enumerate(self._bands):
             extinction = 0 if where.dereddened else (where.band.extinction or 0) * np.nan_to_num(ebv)
-            mag[:, k] = apparent - distmod - extinction
+            mag[:, k] -= distmod + extinction
         return mag, err
 
     def _constrained(self, fit: Fit, given: np.ndarray, bluest: Floats, reddest: Floats) -> dict[str, Floats]:

@@ -106,10 +106,12 @@ def _delimiter(lines: list[str]) -> tuple[str, int]:
     """Return the separator on which most lines agree, and the number of cells that it gives."""
     votes = []
     for delimiter in "\t;|, ":
-        counts = Counter(n for line in lines if (n := len(split(line, delimiter))) > 1)
-        if counts:
+        widths = list(itertools.dropwhile(lambda n: n < 2, (len(split(line, delimiter)) for line in lines)))
+        if counts := Counter(n for n in widths if n > 1):
             agreeing, width = max((n, width) for width, n in counts.items())
-            votes.append((delimiter != " " and 3 * counts.total() >= len(lines), agreeing, delimiter, width))
+            # A sign beats the space if nearly every line below the title has it. In fewer, it is part of some cells.
+            is_throughout = counts.total() >= max(len(lines) / 3, 0.9 * len(widths))
+            votes.append((delimiter != " " and is_throughout, agreeing, delimiter, width))
     if not votes:
         return ",", 1
     return max(votes, key=lambda vote: vote[:2])[2:]

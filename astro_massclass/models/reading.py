@@ -12,7 +12,7 @@ from ..errors import MassclassError, listed
 from ..hints import Columns, Floats, PerRow, Surveys, Systems
 from ..photometry.column_map import ColumnMap
 from ..photometry.columns import find_columns, require_bands
-from ..photometry.extract import extract, extract_parameters
+from ..photometry.extract import allow_for_crowding, extract, extract_parameters
 from ..photometry.stars import Environment, Photometry
 from ..sky.astrometry import GAIA_KEYS, Astrometry, measured_quantities, read_astrometry
 from ..sky.dust import map_reddening
@@ -110,6 +110,7 @@ def read_mapped(model: Model, table: Table, column_map: ColumnMap, options: Opti
     reading = read_stars(table, column_map, bands, card["parameters"], options, hosts)
     if model.reads_any_band:
         reading = _with_environment(reading, table, options)
+        allow_for_crowding(reading.stars.mag, reading.stars.err, bands)
     deredden(reading, card["training"]["ebv"])
     return reading
 

@@ -24,6 +24,8 @@ MAG_RANGE = (0.0, 40.0)
 LIMIT_ERROR = 9.0
 #: In a column called plain ``z``, a value up to this is a redshift: no survey measures a star so bright.
 MAX_REDSHIFT = 8.0
+# The red end of the optical, in micron.
+_OPTICAL = 1.1
 _MAG_PER_RELATIVE_FLUX = 2.5 / np.log(10)
 
 
@@ -60,6 +62,21 @@ def read_band(table: Table, where: BandColumn) -> tuple[Floats, Floats]:
     if where.limit:
         measured &= ~np.isin(texts(table[where.limit]), ("<", ">", "<=", ">="))
     return np.where(measured, mag, np.nan), np.where(measured & (err > 0), err, np.nan)
+
+
+def allow_for_crowding(mag: Floats, err: Floats, bands: Sequence[Band]) -> None:
+    """Widen, in place, the errors of bands that take in their neighbours, in the rows that have sharper ones.
+
+    Else a star's blended Gaia colour would contradict its Pan-STARRS colours. A row with no others keeps its errors.
+    """
+    crowded = {k: band.crowding for k, band in enumerate(bands) if band.crowding}
+    sharp = [k for k, band in enumerate(bands) if (band.wavelength or np.inf) < _OPTICAL and k not in crowded]
+    if not crowded:
+        return
+    rows = np.flatnonzero(np.isfinite(mag[:, sharp]).sum(axis=1) > 1)
+    for k, level in crowded.items():
+        blend = 2.5 * np.log10(1 + 10 ** (0.4 * (mag[rows, k] - level)))
+        err[rows, k] = np.hypot(np.nan_to_num(err[rows, k]), blend)
 
 
 def _magnitude_errors(stated: Floats, value: Floats, mag: Floats, where: BandColumn) -> Floats:

@@ -172,7 +172,7 @@ def _notes(field: Field, rows: Ints, sought: np.ndarray) -> list[str]:
         twins[field.star[row]].append(row)
 
     def named(row: int | np.integer) -> str:
-        return str(ids[row]) or f"row {row + 1}"
+        return str(ids[row]) or f"row {row}"
 
     notes: list[list[str]] = [[] for _ in rows]
     for note, row, name in zip(notes, rows, sought, strict=True):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 from .records import AB_JY, Band, Catalogue, Survey
@@ -102,9 +103,11 @@ SURVEYS = (
     Survey(
         "gaia",
         [
-            _band("gaia.BP", "vega", "gaiadr3-BP", "gbp"),
+            # BP and RP are summed over a window of a few arcseconds. Their crowding is from the stars of M31 and M33,
+            # which at BP = 19 are 0.4 mag brighter than Pan-STARRS predicts, and one in six of them 1 mag.
+            replace(_band("gaia.BP", "vega", "gaiadr3-BP", "gbp"), crowding=19.0),
             _band("gaia.G", "vega", "gaiadr3-G", "ga"),
-            _band("gaia.RP", "vega", "gaiadr3-RP", "grp"),
+            replace(_band("gaia.RP", "vega", "gaiadr3-RP", "grp"), crowding=18.3),
         ],
         ["gaiadr2", "gaiadr3", "gaiadr4", "gaiaedr3"],
         [Catalogue("phot_{}_mean_mag", system="vega")],

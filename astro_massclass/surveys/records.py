@@ -36,6 +36,9 @@ class Band:
         The response curve that the figures were derived from.
     column : str or None
         In a user's own model, the column that the band was trained from.
+    crowding : float or None
+        For an optical band that is measured in a wide window, the magnitude at which a galaxy's disc adds as much
+        light as the source has.
 
     Examples
     --------
@@ -53,6 +56,7 @@ class Band:
     printed: str = ""
     curve: str = ""
     column: str | None = None
+    crowding: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "spellings", tuple(self.spellings))

@@ -127,7 +127,8 @@ def test_resampling_is_counted_with_a_small_class(field):
 def test_own_bands_may_hold_hyphens(field):
     columns = {"2MASS-J": "gmag", "2MASS-H": "imag", "2MASS-K": "zmag"}
     out = mc.classify(field, mc.train(field, "simulated_as", columns=columns, **QUICK))
-    assert out.massclass.plot("cmd").axes[0].get_xlabel().startswith("2MASS-J − 2MASS-H")
+    assert out.massclass.plot("cmd").axes[0].get_xlabel() == "2MASS-J − 2MASS-K (mag)"
+    assert out.massclass.plot("cmd", x="2MASS-J-2MASS-H").axes[0].get_xlabel() == "2MASS-J − 2MASS-H (mag)"
 
 
 def test_survey_and_system_are_passed_on(field):

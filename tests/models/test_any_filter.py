@@ -159,3 +159,15 @@ def test_start_from_learns_a_users_contaminants_and_forgets_nothing(field, monke
     assert (model.card["scores"], "My spectra." in model.card["training"]["credit"]) == ({}, True)
     with pytest.raises(mc.MassclassError, match="start_from must be"):
         mc.train(own, "SpT", start_from="sdss")
+
+
+def test_blended_gaia_colours_do_not_overrule_sharper_bands():
+    blended = {"phot_bp_mean_mag": 18.6, "phot_g_mean_mag": 18.5, "phot_rp_mean_mag": 16.9}
+    plain, joined = (classify(star | M33)[0] for star in (RSG, RSG | blended))
+    assert (joined["mc_class"], joined["mc_flags"]) == ("RSG", "")
+    assert joined["mc_prob"] == pytest.approx(plain["mc_prob"], abs=0.02)
+    assert classify(blended | M33)[0]["mc_reliable"]  # alone, they count in full
+
+
+def test_real_members_stay_reliable_with_all_their_bands(m31_m33):
+    assert reliable_massive(mc.classify(m31_m33, quiet=True)).mean() > 0.68

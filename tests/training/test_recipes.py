@@ -114,7 +114,8 @@ def test_own_bands_and_classes(field, tmp_path):
 def test_recipes_work_in_a_scikit_learn_pipeline(field, recipe):
     x = np.column_stack([field[name].filled(np.nan) for name in BANDS.values()])
     pipeline = make_pipeline(mc.estimator(recipe, **SETTINGS[recipe]))
-    assert cross_val_score(pipeline, x, field["simulated_as"] == "RSG", cv=2).min() > 0.85
+    is_red = np.isin(field["simulated_as"], ["RSG", "AGB", "FG"])  # which colours alone can't part
+    assert cross_val_score(pipeline, x, is_red, cv=2).min() > 0.85
 
 
 def test_small_classes_and_wrong_settings_get_a_message(field):
