@@ -10,12 +10,13 @@ from astropy import units as u
 from astropy.table import Table
 
 from ..errors import ColumnError, listed
+from ..surveys.conventions import LIMIT_COLUMNS, UNRECORDED
 from ..surveys.records import Band
 from ..surveys.registry import known_surveys
 from ..values import description_of, ucd_of, unit_of
 from . import metadata
 from .attribution import settle_surveys
-from .candidates import DESCRIBED, Candidate, find_candidates, mark_weak
+from .candidates import DESCRIBED, Candidate, find_candidates, mark_doubtful, mark_weak
 from .column_map import BandColumn, BandColumns
 from .names import ErrorNames, is_colour, simple, speller
 from .request import Request
@@ -24,6 +25,8 @@ from .request import Request
 _LOOKS_LIKE_A_BAND = re.compile(
     r"mag(?!g)|flux|(?<![a-z0-9])f\d{3,4}(w2?|m|n|lp)(_(vega|ab|st))?$|^irac|^mips|(^|_)[mun]?jy$|_vega$|^[fn]uv$"
     r"|^([ubvgrizyjhk]|ks)_?(psf|petro|kron|auto|apc?\d|aper\d*)$|^[grijhk]_x$"
+    r"|^[mbvi]_?\d{3}$|^m\d\d$|\d_?(um|microns?)$|_f_psf$|^(mean_?([ubvgrijhk]|ks)|([ubvgrijhk]|ks)_?mean)$"
+    rf"|^({'|'.join(UNRECORDED)})_[ubvgrizy]$|^[ubvgrizy]_({'|'.join(UNRECORDED)})$"
 )
 _LOOKS_LIKE_NONE = re.compile(
     r"err|sig|unc|ivar|flag|image|_over_|^(e|l|u|n|q|f|r|o|mc)_[a-z0-9]*mag|^mc_|^e_|(_|mag)(std|rms|npt|min|max|type)$"
@@ -44,6 +47,7 @@ def find_bands(table: Table, request: Request) -> tuple[BandColumns, dict[str, s
     errors = ErrorNames(table.colnames)
     found = find_candidates(table, request, errors)
     settle_surveys(table, found, request)
+    mark_doubtful(table, found)
     mark_weak(table, [candidate for candidate in found if not candidate.reason], errors)
     _set_aside(table, found, request)
     rivals: dict[Band, list[Candidate]] = defaultdict(list)
@@ -59,7 +63,8 @@ def find_bands(table: Table, request: Request) -> tuple[BandColumns, dict[str, s
             problems.append(error)
     if problems:
         names = [name for error in problems for name in error.columns]
-        advice = " ".join(dict.fromkeys(error.advice for error in problems if error.advice))
+        # One example of an option is enough, and one column of a join settles the others.
+        advice = " ".join({error.option or error.advice: error.advice for error in reversed(problems)}.values()).strip()
         raise ColumnError(" ".join(error.problem for error in problems), advice, problems[0].option, names)
     _settle_systems(table, bands, request, {c.column for c in found if c.spelling.catalogue.beside})
     return bands, _unused(table, bands, found)
@@ -100,6 +105,9 @@ def _best(table: Table, rivals: list[Candidate], everyone: list[Candidate]) -> C
     chosen_joins = {c.spelling.join for c in everyone if c.given and c.spelling.join}
     is_ranked = any(c.spelling.catalogue.rank for c in rivals)
     columns = {c.column for c in rivals}
+    # Among whole sets, such as u g r i z and psfMag_ugriz, a bare z stays with its own.
+    are_sets = all(sizes[c.spelling.style] > 2 for c in rivals)
+    are_stated = all(c.spelling.system for c in rivals)
 
     def standing(candidate: Candidate) -> tuple[int, ...]:
         spelling, unit = candidate.spelling, _unit(table, candidate)
@@ -108,13 +116,14 @@ def _best(table: Table, rivals: list[Candidate], everyone: list[Candidate]) -> C
             not candidate.given,
             (spelling.style, spelling.join) not in chosen_styles,
             spelling.join not in chosen_joins,
-            candidate.is_weak or _may_be_redshift(table, candidate),
+            candidate.is_weak or (_may_be_redshift(table, candidate) and not are_sets),
             spelling.is_bare and sizes[spelling.style] < 3,
             spelling.style == DESCRIBED,
             not metadata.is_photometric(unit),
-            # A magnitude and its own flux, or its dereddened value, are one measurement.
+            # A magnitude and its own flux, its dereddened value or its value in the other system are one measurement.
             unit is not None and metadata.is_photometric(unit) and metadata.is_flux(unit),
             spelling.dereddened or metadata.says_dereddened(table[candidate.column]),
+            are_stated and spelling.system != band.system,
             # A survey's own ranking applies among whole sets of columns, so that bands aren't mixed from several.
             -sizes[spelling.style] if is_ranked else 0,
             spelling.catalogue.rank,
@@ -161,9 +170,8 @@ def _band_column(table: Table, candidate: Candidate, request: Request, errors: E
     error = next(given, None) or _error_column(table, candidate, errors)
     is_ivar = bool(error) and "ivar" in str(error).lower()
     error_unit = unit_of(table[error]) if error and not is_ivar else None
-    if not metadata.is_photometric(error_unit):
+    if not metadata.is_photometric(error_unit) and error_unit != u.mmag:
         raise ColumnError(f"Column '{error}' is in {error_unit}, which is no unit for an error of '{name}'.")
-    limits = [other for other in table.colnames if other[0] in "lL" and simple(other) == f"l_{simple(name)}"]
     return BandColumn(
         band,
         name,
@@ -171,13 +179,20 @@ def _band_column(table: Table, candidate: Candidate, request: Request, errors: E
         metadata.stated_system(table[name]) or spelling.system,
         error,
         error_unit,
-        f"l_{name}" if f"l_{name}" in limits else next(iter(limits), None),
+        _limit_column(table, name),
         candidate.index,
         is_ivar,
         spelling.dereddened or metadata.says_dereddened(table[name]),
         _may_be_redshift(table, candidate),
         candidate.assumed,
     )
+
+
+def _limit_column(table: Table, name: str) -> str | None:
+    """Return the column that marks a band's limits: VizieR's ``l_Vmag``, or one such as ``Vmag_lim``."""
+    forms = [form.format(simple(name)) for form in LIMIT_COLUMNS]
+    limits = [other for other in table.colnames if simple(other) in forms and table[other].ndim == 1]
+    return min(limits, key=lambda other: name not in other, default=None)  # l_Rmag beside l_rmag
 
 
 def _error_column(table: Table, candidate: Candidate, errors: ErrorNames) -> str | None:
@@ -242,6 +257,7 @@ def _unused(table: Table, bands: BandColumns, found: list[Candidate]) -> dict[st
         is_described = metadata.says_photometry(column) and bool(ucd_of(column) or description_of(column))
         is_named = _LOOKS_LIKE_A_BAND.search(word) and not metadata.says_otherwise(column)
         is_named = is_named or any(len(part) > 1 and part in speller().tokens for part in word.split("_")[-1:])
+        is_named = is_named or bool(re.fullmatch(r"(?i)\[\d+(\.\d)?\]|(i|w|ch|wise)_?\d[._]\d", name))
         if name not in reasons and is_colour(name) and unit_of(column) in (None, u.mag):
             unused[name] = "a colour: only magnitudes are read, so add a column for each band"
         elif name in reasons or is_described or (is_named and column.dtype.kind not in "bmM"):

@@ -9,8 +9,9 @@ from astropy.table import Column, Table
 
 from ..errors import ColumnError
 from ..surveys.conventions import COORDINATES, PLAIN_CATALOGUES, SLOAN
+from ..surveys.records import Band
 from ..surveys.registry import known_surveys
-from ..values import description_of, unit_of
+from ..values import description_of, ucd_of, unit_of
 from . import metadata
 from .names import ErrorNames, Spelling, marked_spellings, simple, speller
 from .request import Given, Request
@@ -21,6 +22,10 @@ DESCRIBED, GIVEN = "described", "given"
 _SAFE_ALONE = ("J", "H", "K", "Ks", "BP", "RP")
 # Bare letters that more often mean something else, so that they count only in a set.
 _NEVER_ALONE = ("u", "b", "z", "y", "ga")
+# The filters of HST and JWST, which papers often call V, I or H.
+_SPACE_FILTER = re.compile(r"F\d{3,4}(W|LP)")
+# No band beyond this wavelength, in micron, has the UCD of an optical one.
+_INFRARED = 1.15
 
 
 @dataclass
@@ -69,7 +74,9 @@ def find_candidates(table: Table, request: Request, errors: ErrorNames) -> list[
         if column.ndim > 1:
             found += _vector(name, column)
         elif name not in named and not metadata.says_otherwise(column) and not hasattr(column, "frame"):
-            spellings = _spellings(column, request, marked) or _described(column)
+            spellings = _spellings(column, request, marked)
+            if not spellings or _is_nickname(column, spellings[0]):
+                spellings = _described(column) or spellings
             if spellings and not (spellings[0].is_bare and _is_no_band(table, name, spellings[0], errors)):
                 found.append(Candidate(name, spellings))
     return found
@@ -84,11 +91,24 @@ def _spellings(column: Column, request: Request, marked: dict[str, Spelling]) ->
         said &= {spelling.band.survey for spelling in spellings}
         if not said or marked[name].band.survey in said:
             return [marked[name]]
+    if re.search(r"[ugriz]['′]", name):  # the primed filters are Sloan's
+        spellings = [spelling for spelling in spellings if spelling.band.survey == SLOAN[1]] or spellings
     if spellings and spellings[0].catalogue.is_generic:
         first = spellings[0]
         bands = [band for survey, band in speller().tokens[simple(first.token)] if survey.name in request.surveys]
         spellings += [replace(first, band=band) for band in bands if band != first.band]
     return spellings
+
+
+def _is_nickname(column: Column, spelling: Spelling) -> bool:
+    """Say whether a column such as Imag is described as the space telescope's filter that goes by that letter."""
+    about = description_of(column)
+    is_transformed = re.search(r"(?i)\b(from|transform|convert|johnson|cousins)", about)
+    return _is_plain_letter(spelling) and bool(_SPACE_FILTER.search(about)) and not is_transformed
+
+
+def _is_plain_letter(spelling: Spelling) -> bool:
+    return len(spelling.token) == 1 and not spelling.certainty
 
 
 def _given(table: Table, given: Given, request: Request, marked: dict[str, Spelling]) -> Candidate:
@@ -104,7 +124,7 @@ def _given(table: Table, given: Given, request: Request, marked: dict[str, Spell
     if fitting := [spelling for spelling in spellings if spelling.band in given.bands]:
         return Candidate(name, fitting, given)
     is_own = given.bands[0].wavelength is None or name in (band.column for band in request.model_bands)
-    if spellings and not is_own and names_a_filter(spellings[0]):
+    if spellings and not is_own and names_another_filter(spellings[0], given.bands[0]):
         right = spellings[0].band.name
         raise ColumnError(
             f"Column '{name}' is the filter {right}, not {given.key}.",
@@ -116,8 +136,10 @@ def _given(table: Table, given: Given, request: Request, marked: dict[str, Spell
     return Candidate(name, [Spelling(band, PLAIN_CATALOGUES[0], token, GIVEN) for band in given.bands], given)
 
 
-def names_a_filter(spelling: Spelling) -> bool:
-    """Say whether a name can only be a filter's: F475W, W1mag, Vmag or sdss_g; not b, nor a plain rmag."""
+def names_another_filter(spelling: Spelling, band: Band) -> bool:
+    """Say whether a name can't stand for `band`: F475W, W1mag, Vmag or sdss_g; not b, nor a plain rmag."""
+    if _is_plain_letter(spelling) and _SPACE_FILTER.fullmatch(band.filter):
+        return False
     is_plain_sloan = (spelling.band.survey in SLOAN or spelling.catalogue.is_generic) and spelling.certainty < 3
     return not spelling.is_bare and not is_plain_sloan and not re.fullmatch(r"(ch|i)?\d+", spelling.token.lower())
 
@@ -183,6 +205,26 @@ def _is_no_band(table: Table, name: str, spelling: Spelling, errors: ErrorNames)
 def _follows(names: list[str], name: str, band: str, axis: str) -> bool:
     place = names.index
     return place(band) < place(name) and not place(band) < place(axis) < place(name)
+
+
+def mark_doubtful(table: Table, found: list[Candidate]) -> None:
+    """Give a reason to the columns that are named like a band, in a table that shows them to be something else."""
+    words = {simple(name) for name in table.colnames}
+    case_counts = any(name != name.upper() for name in table.colnames)
+    for candidate in found:
+        column, spelling = table[candidate.column], candidate.spelling
+        surveys = metadata.mentioned_surveys(description_of(column))
+        if candidate.given or candidate.reason or spelling.certainty == 3 or spelling.band.survey in surveys:
+            continue
+        is_capital_m = case_counts and candidate.column[0] == "M" and re.match(r"m_?@", spelling.style)
+        # IPHAS's i2 stands beside r2, and USNO's I1mag beside B1mag.
+        epoch = re.fullmatch(r"i(\d)", candidate.letter)
+        if is_capital_m and not ucd_of(column):
+            candidate.reason = "may be an absolute magnitude: name it with --column"
+        elif epoch and any(spelling.style.replace("@", letter + epoch[1]) in words for letter in "bvgr"):
+            candidate.reason = "may be another epoch of i: name it with --column"
+        elif (spelling.band.wavelength or 0) > _INFRARED and re.search(r"em\.(opt|uv|line)", ucd_of(column)):
+            candidate.reason = "not infrared by its UCD: name it with --column"
 
 
 def mark_weak(table: Table, found: list[Candidate], errors: ErrorNames) -> None:

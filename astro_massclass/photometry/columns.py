@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
 from astropy import units as u
 from astropy.table import Column, Table
 
@@ -12,15 +13,19 @@ from ..errors import ColumnError, MassclassError, NoBandsError, listed
 from ..hints import Columns, Surveys, Systems
 from ..surveys.conventions import QUANTITIES
 from ..surveys.records import Band
+from ..surveys.registry import SDSS_BANDS
 from ..values import unit_of
 from . import metadata
 from .bands import find_bands
-from .candidates import names_a_filter
+from .candidates import names_another_filter
 from .column_map import BandColumns, ColumnMap, PositionColumns
 from .names import ErrorNames, speller
 from .quantities import find_position, find_quantities
 from .request import Given, Request, make_request
 from .stored import stored_map, to_json
+
+# Of errors, positions and distances.
+_UNUSUAL_UNITS = (u.mmag, u.rad, u.hourangle, u.hour, u.pc, u.kpc, u.Mpc)
 
 
 def find_columns(
@@ -44,7 +49,7 @@ def find_columns(
         The keys of the other quantities to look for.
     """
     request, earlier = make_request(table, columns, survey, system, bands), stored_map(table)
-    header = _with_stored_units(table, earlier)
+    header = _as_stored(table, earlier)
     found, unused = find_bands(header, _with_memory(table, request, earlier))
     for name, where in found.items():
         if name in earlier.bands and earlier.bands[name].column == where.column:
@@ -67,14 +72,18 @@ def position_columns(table: Table, columns: Columns = None) -> PositionColumns |
     return earlier if earlier and not given.others else find_position(table, given.others)
 
 
-def _with_stored_units(table: Table, earlier: ColumnMap) -> Table:
-    """Give back the units that a result's format lost."""
+def _as_stored(table: Table, earlier: ColumnMap) -> Table:
+    """Give back the units that a result's format lost, and the shape of the arrays that it made text of."""
     units = {where.column: where.unit for where in earlier.bands.values() if where.unit != u.mag}
     units |= {where.error: where.error_unit for where in earlier.bands.values() if where.error and where.error_unit}
     lost = {name: unit for name, unit in units.items() if unit_of(table[name]) is None}
-    if not lost:
+    arrays = {name for w in earlier.bands.values() if w.index is not None for name in (w.column, w.error) if name}
+    arrays = {name for name in arrays if table[name].ndim == 1}
+    if not lost and not arrays:
         return table
     header = Table(table[:0], copy=True)
+    for name in arrays:
+        header.replace_column(name, Column(np.empty((0, len(SDSS_BANDS))), unit=table[name].unit))
     for name, unit in lost.items():
         header[name].unit = unit
     return header
@@ -101,7 +110,7 @@ def _with_memory(table: Table, request: Request, earlier: ColumnMap) -> Request:
             where.survey_assumed or any(s.band.survey in request.surveys for s in spellings)
         )
         is_other = bool(spellings) and not spellings[0].is_bare and where.band not in (s.band for s in spellings)
-        is_misnamed = is_other and (where.survey_assumed or names_a_filter(spellings[0]))
+        is_misnamed = is_other and (where.survey_assumed or names_another_filter(spellings[0], where.band))
         if not is_open and not is_misnamed:
             add(where.band, where.column, where.error)
         elif is_open and where.error:
@@ -144,7 +153,7 @@ def units_to_keep(table: Table) -> dict[str, u.UnitBase]:
         if unit is None or isinstance(unit, u.UnrecognizedUnit) or unit in (u.mag, u.deg, u.mas, u.mas / u.yr):
             continue
         is_astrometry = "parallax" in name.lower() or "plx" in name.lower() or unit.is_equivalent(u.mas / u.yr)
-        if metadata.is_photometric(unit) or is_astrometry or unit in (u.rad, u.hourangle, u.hour, u.pc, u.kpc, u.Mpc):
+        if metadata.is_photometric(unit) or is_astrometry or unit in _UNUSUAL_UNITS:
             kept[name] = unit
     errors = ErrorNames(table.colnames)
     return {name: u.mag for value in kept for name in errors.of(value) if units[name] == u.mag} | kept

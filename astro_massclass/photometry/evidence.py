@@ -74,8 +74,13 @@ def read_evidence(table: Table, column_map: ColumnMap) -> Evidence:
     star, other, point = np.zeros((3, len(table)), bool)
     for key in ("type", "class", "spec_class"):
         codes, words = _numbers(table, names.get(key)), _words(table, names.get(key))
-        other |= (codes == sdss.EXTENDED_CODE) | np.isin(words, sdss.OTHER_WORDS)
-        point |= codes == sdss.POINT_CODE
+        other |= np.isin(words, sdss.OTHER_WORDS)
+        if key == "spec_class":
+            star |= np.isin(codes, sdss.STAR_SPECTRA)
+            other |= np.isin(codes, sdss.OTHER_SPECTRA)
+        else:
+            other |= codes == sdss.EXTENDED_CODE
+            point |= codes == sdss.POINT_CODE
         if key == "type":
             point |= np.isin(words, sdss.STAR_WORDS)
         else:

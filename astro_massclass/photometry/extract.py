@@ -26,6 +26,7 @@ LIMIT_ERROR = 9.0
 MAX_REDSHIFT = 8.0
 # The red end of the optical, in micron.
 _OPTICAL = 1.1
+_LIMIT_SIGNS, _LIMIT_FLAGS = ("<", ">", "<=", ">="), ("1", "1.0", "True", "true", "TRUE", "T", "U")
 _MAG_PER_RELATIVE_FLUX = 2.5 / np.log(10)
 
 
@@ -60,7 +61,8 @@ def read_band(table: Table, where: BandColumn) -> tuple[Floats, Floats]:
             if band.survey in known_surveys() and known_surveys()[band.survey].limits_lack_errors:
                 measured &= ~np.isnan(stated)
     if where.limit:
-        measured &= ~np.isin(texts(table[where.limit]), ("<", ">", "<=", ">="))
+        is_viziers = where.limit.lower().startswith("l_")  # and L_V may as well be a luminosity of 1
+        measured &= ~np.isin(texts(table[where.limit]), _LIMIT_SIGNS if is_viziers else _LIMIT_SIGNS + _LIMIT_FLAGS)
     return np.where(measured, mag, np.nan), np.where(measured & (err > 0), err, np.nan)
 
 
@@ -83,6 +85,8 @@ def _magnitude_errors(stated: Floats, value: Floats, mag: Floats, where: BandCol
     err = np.where(stated > 0, stated**-0.5, np.nan) if where.inverse_variance else stated
     if where.error_unit is None:
         return np.asarray(_MAG_PER_RELATIVE_FLUX * err / value) if is_flux(where.unit) else err
+    if where.error_unit == u.mmag:
+        return err / 1000
     if not is_flux(where.error_unit):
         return err
     jansky = (where.band.zero_jy or AB_JY) * 10 ** (-0.4 * mag)
@@ -107,6 +111,8 @@ def _refuse_non_magnitudes(values: Floats, name: str) -> None:
 
 
 def _values(table: Table, name: str, index: int | None) -> Floats:
+    if index is not None and table[name].ndim == 1 and table[name].dtype.kind in "SUO":  # an array, written as text
+        return numbers(np.array(["".join(cell.split()[index : index + 1]) for cell in texts(table[name])], str), name)
     values = numbers(table[name], name)
     return values[:, index] if values.ndim > 1 else values
 
@@ -117,6 +123,8 @@ def read_quantity(table: Table, quantities: Mapping[str, str], key: str) -> Floa
         return np.full(len(table), np.nan)
     name, wanted = quantities[key], QUANTITIES[key.removesuffix("_err")].unit
     values, unit = numbers(table[name], name), unit_of(table[name])
+    if key.endswith("_err") and "ivar" in name.lower():  # as the Legacy Surveys give Gaia's errors
+        values, unit = np.where(values > 0, values, np.nan) ** -0.5, unit_of(table[quantities.get(key[:-4], name)])
     if unit is None or not wanted:
         return values
     if isinstance(unit, u.UnrecognizedUnit) or not unit.is_equivalent(wanted):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from itertools import combinations
 
 from astropy import units as u
 from astropy.table import Column, Table
@@ -14,10 +15,16 @@ from ..values import description_of, ucd_of, unit_of
 from .names import simple
 
 _CORRECTED = re.compile(
-    r"de-?reddened|(extinction|reddening)[- ](corrected|free)"
-    r"|corrected for (\w+ ){0,3}(extinction|reddening|absorption)"
+    r"(de|un)-?reddened|de-?extincted|(extinction|reddening|foreground|dust)[- ](corrected|free)"
+    r"|(corrected|after correct\w+) for (\w+ ){0,3}(extinction|reddening|absorption|dust)"
+    r"|(after|with) (?!no )(\w+ ){0,2}(extinction|reddening) correction|(extinction|reddening) correction applied"
 )
-_NEGATED = re.compile(r"(\bnot (yet |been )*|\bnon-?|\bun-?|\bbefore |\bto be )$")
+# What comes before those words, in the same clause, to take them back.
+_NEGATED = re.compile(r"(\b(no|not|nor|without|before)\b[^,;:.()]*|\bnon-?|\bun-?|\bto be )$")
+# The parts of a description that name the system which a column is not in.
+_OTHER_SYSTEM = re.compile(
+    r"\b(from|not) (the )?(AB|Vega)|\b(add|subtract|to convert|be converted)\b[^;)]*|AB ?[-=] ?Vega", re.IGNORECASE
+)
 _NO_MAGNITUDE = re.compile(
     r"\b(errors?|uncertaint\w+|sigma|rms|scatter|deviation|colou?r|absolute|difference|offset|amplitude|correction"
     r"|limit\w*|zero|modulus|excess|surface|flag|number)\b|^\W*(galactic |total )?(extinction|reddening)"
@@ -49,7 +56,8 @@ def says_photometry(column: Column) -> bool:
 def says_otherwise(column: Column) -> bool:
     """Say whether a column's metadata show it to be no brightness."""
     ucd, about = ucd_of(column), description_of(column).lower()
-    if re.match(r"\W*((\w+ )?redshift|absolute)", about) or ucd.startswith("phys.magabs"):
+    is_absolute = re.search(r"^\W*absolute|absolute (\S+ ){0,2}mag", about) and "apparent" not in about
+    if is_absolute or re.match(r"\W*(\w+ )?redshift", about) or ucd.startswith("phys.magabs"):
         return True
     return bool(ucd) and not ucd.startswith("phot")
 
@@ -69,8 +77,10 @@ def mentioned_surveys(text: str) -> list[str]:
     """Return the surveys that a text names. Tags of two letters are too short to count in prose."""
     words = {word for word in _words(text) if len(word) > 2} if text else set()
     surveys = [survey for survey in known_surveys().values() if words & {survey.name, *survey.tags}]
-    # "HST WFC3" names the observatory that ACS shares, but means one camera.
+    # "HST WFC3" names the observatory that ACS shares, but means one camera. So does "HST WFPC2".
     named = {tag for survey in surveys if survey.name in words for tag in survey.tags}
+    if words & set(UNRECORDED):
+        named |= {tag for one, other in combinations(surveys, 2) for tag in one.tags if tag in other.tags}
     return [survey.name for survey in surveys if survey.name in words or words & set(survey.tags) - named]
 
 
@@ -91,8 +101,9 @@ def stated_system(column: Column) -> str | None:
     """Return the magnitude system that a column's unit or description names. VizieR's unit is mag in both."""
     if "vega" in str(getattr(column, "unit", "")).lower():
         return "vega"
-    about = re.sub(r"(?i)\b(from|not) (the )?(AB|Vega)", "", description_of(column))
-    found = re.search(r"(?<![A-Za-z])AB(?:mag)?(?![A-Za-z])|(?i:\bab mag|\bvega)", about)
+    about = _OTHER_SYSTEM.sub("", description_of(column))
+    about = re.sub(r"(?i).*\b(converted|transformed|shifted) (in)?to (the )?(?=AB|Vega)", "", about)
+    found = re.search(r"(?<![A-Za-z])AB(?:mag|MAG)?(?![A-Za-z])|(?i:\bab (mag|system)|\babmag|\bvega)", about)
     return None if not found else "vega" if found[0].lower() == "vega" else "ab"
 
 

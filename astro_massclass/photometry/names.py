@@ -14,12 +14,14 @@ from ..surveys.records import Band, Catalogue, Survey
 from ..surveys.registry import known_surveys
 
 # Words that may be added to any catalogue's names. A join adds _1 and _2 in TOPCAT and astropy, _x and _y in pandas.
-_JOIN = re.compile(r"(_\d|(?<!^@)_[xy])$")  # but z_y is a colour, and v_x a velocity
+_JOIN = re.compile(r"(_[1-9]|(?<!^@)_[xy])$")  # but z_y is a colour, and v_x a velocity
 _FLUX_UNIT = re.compile(r"(?<![a-z])([mun]?)jy$")
 _MICRON = re.compile(r"(?<=@)_?(um|mu|microns?)")
 _SYSTEM = re.compile(r"vega|(?<![a-z])ab(?![a-z])|(?<=@)ab$|ab(?=mag)|(?<=mag)ab")
 _DEREDDENED = re.compile(r"dered(dened)?|(?<=@)_?0|(?<=mag)_?0$")
-_ERROR_WORD = re.compile(r"uncertainty|error|errs|err|sigma|sig|unc|ivar|^e_|_e$|^e(?=.{1,5}mag)")
+_ERROR_WORD = re.compile(r"uncertainty|error|errs|err|sigma|sig|unc|ivar|(?<![^_])e_|_e$|^e(?=.{1,5}mag)")
+# The letter in the names that are more often a radius, a dispersion or a velocity's error: r_e, sigma_v, v_err.
+_DOUBTFUL_ERROR = re.compile(r"^[rR](?=_e$)|((?<=^sigma_)|(?<=^sig_))[vrzVRZ]$|^v(?=_?err(or)?$)|(?<=^e_)v$")
 # Longer names are no bands, and would take long to try.
 _LONGEST = 60
 
@@ -108,7 +110,8 @@ class Speller:
 
     def _readings(self, name: str, word: str, token: str, start: int) -> Iterator[Spelling]:
         joined = f"{word[:start]}@{word[start + len(token) :]}"
-        style = _JOIN.sub("", joined)
+        # W3.4 and IRAC_3_6 end in a wavelength, and not in the number of a joined table.
+        style = joined if re.search(r"\d_\d$", word) and word[-3:] in self.tokens else _JOIN.sub("", joined)
         typed = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[start : start + len(token)]
         for survey, band in self.tokens[token]:
             if found := self._patterns(style, survey.name):
@@ -120,11 +123,11 @@ class Speller:
 
     def _pattern(self, style: str, survey: str) -> tuple[Catalogue, int, str | None, bool] | None:
         """Match a style with a survey's catalogues: as it is, or less the survey's name and the added words."""
-        forms, untagged = self._forms[survey], style
-        for tag in self._tags[survey]:
-            if tag in untagged.replace("_", ""):
-                untagged = re.sub("_?".join(tag), "_", untagged, count=1)
-        for rest in dict.fromkeys([style, untagged]):
+        forms, untagged = self._forms[survey], [style]
+        for tag in self._tags[survey]:  # each step is tried, since a short tag may be part of the pattern: ps of psf
+            if tag in untagged[-1].replace("_", ""):
+                untagged.append(re.sub("_?".join(tag), "_", untagged[-1], count=1))
+        for rest in untagged:
             system, dereddened = _SYSTEM.search(rest), _DEREDDENED.search(rest)
             core = _DEREDDENED.sub("_", _SYSTEM.sub("_", _MICRON.sub("", _FLUX_UNIT.sub("", rest))))
             for form in (rest, core, re.sub(r"(?<=mag)(.*)_mag$", r"\1", core)):
@@ -201,6 +204,7 @@ class ErrorNames:
         if not found and spelling:
             # gerr for gmag and r_mag_err for r, unless the table has a g or an r_mag for them to belong to.
             short = _letters(re.sub(r"vega|(?<![a-z])ab(?![a-z])", "", simple(value)))
+            short = re.sub(r"dered(dened)?|0$", "", short) if spelling.dereddened else short
             loose = [other for other in (short, short.replace("mag", ""), f"{key}mag") if other not in self._named]
             found = [name for other in dict.fromkeys(loose) for name in self._errors.get(other, [])]
         if len(found) > 1 or len(self._named[key]) > 1:  # e_Rmag beside e_rmag
@@ -208,4 +212,8 @@ class ErrorNames:
             alike = [name for name in found if value in name]
             alike = alike or [name for name in found if token in re.sub(r"(?i)error|err|sigma|sig|mag", "", name)]
             found = alike if alike or len(self._named[key]) > 1 else found
-        return found
+        return [name for name in found if not _DOUBTFUL_ERROR.search(name) or self._is_one_of_a_set(name)]
+
+    def _is_one_of_a_set(self, name: str) -> bool:
+        """Say whether another band has an error that is named alike, as ``g_e`` is to ``r_e``."""
+        return any(self._named.get(_letters(_DOUBTFUL_ERROR.sub(letter, name))) for letter in "bgijk")

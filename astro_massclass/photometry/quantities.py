@@ -8,18 +8,23 @@ from collections.abc import Collection, Iterable, Mapping
 from astropy.table import Column, Table
 
 from ..surveys.conventions import QUANTITIES
+from ..surveys.registry import surveys_called
 from ..values import description_of, ucd_of
 from .bands import ambiguous
 from .column_map import PositionColumns
 from .names import ErrorNames, simple
 
 # In order of preference. A joined table has several pairs, all of the same star, so the first will do.
-_FRAME = r"_?([jb]?2000|[jb]?1950|[jb]?1900|icrs|deg|degrees|d|mean|hms|dms)?(_deg)?(_\d|_[xy])?"
+_FRAME = r"_?([jb]?2000|[jb]?1950|[jb]?1900|icrs|m?deg|degrees|d|mean|stack|hms|dms)?(_deg)?(_\d|_[xy])?"
 _NAMES = {
-    "ra": (rf"(coord_|match)?(ra|alpha|right_?ascension){_FRAME}", r"(plug|[a-z0-9]+)_ra"),
-    "dec": (rf"(coord_|match)?(dec?|decl|delta|declination){_FRAME}", r"(plug|[a-z0-9]+)_dec?"),
+    "ra": (rf"(coord_|match)?(r_?a|right_?ascension){_FRAME}", rf"alpha(win|psf)?{_FRAME}", r"(sky_)?[a-z0-9]+_ra"),
+    "dec": (rf"(coord_|match)?(dec?|decl|declination){_FRAME}", rf"delta(win|psf)?{_FRAME}", r"(sky_)?[a-z0-9]+_dec?"),
 }
-_NOT_A_POSITION = re.compile(r"(e|d|pm|err|sig|sigma|delta|offset)_|.*_pm_")
+# Errors, motions and offsets; and the positions of something other than the star.
+_NOT_A_POSITION = re.compile(
+    r"(e|d|pm|err|sig|sigma|delta|offset|host|gal|galaxy|cluster|field|plate|tel|pointing|cent(er|re)?)_(ra|de)|.*_pm_"
+)
+_GALACTIC = {"ra": ("lon", "l"), "dec": ("lat", "b")}
 
 
 def find_position(table: Table, given: Mapping[str, str]) -> PositionColumns | None:
@@ -39,6 +44,8 @@ def find_position(table: Table, given: Mapping[str, str]) -> PositionColumns | N
 def _position_candidates(table: Table, key: str) -> list[str]:
     ucds = {name: ucd_of(table[name]) for name in table.colnames}
     words = {name: simple(name) for name in table.colnames}
+    # LSDB ends each name of a cross-match with that of its catalogue.
+    words |= {name: word.split("_")[0] for name, word in words.items() if _ends_in_a_survey(word)}
     return [
         *(name for name, ucd in ucds.items() if ucd in (f"pos.eq.{key};meta.main", f"pos_eq_{key}_main")),
         *(
@@ -48,11 +55,25 @@ def _position_candidates(table: Table, key: str) -> list[str]:
             if re.fullmatch(pattern, word) and not _NOT_A_POSITION.match(word)
         ),
         *(name for name, ucd in ucds.items() if ucd == f"pos.eq.{key}"),
+        *(name for name in table.colnames if _is_galactic(table[name], key)),
     ][:20]
+
+
+def _ends_in_a_survey(word: str) -> bool:
+    return word.startswith(("ra", "de")) and bool(surveys_called(word.partition("_")[2]))
+
+
+def _is_galactic(column: Column, key: str) -> bool:
+    """Say whether a column is the Galactic coordinate that takes the place of ``"ra"`` or ``"dec"``."""
+    (axis, letter), word = _GALACTIC[key], simple(column.info.name)
+    is_framed = (column.info.meta or {}).get("frame") == "galactic" and word.rpartition("_")[2] == letter
+    return is_framed or word == f"g{axis}" or ucd_of(column).startswith(f"pos.galactic.{axis}")
 
 
 def _frame(column: Column) -> tuple[str, str | None]:
     """Return a position's frame and equinox. FK5 at J2000 is ICRS, to a few hundredths of an arcsecond."""
+    if any(_is_galactic(column, key) for key in _GALACTIC):
+        return "galactic", None
     meta = column.info.meta or {}
     frame, equinox = str(meta.get("frame") or "").lower(), str(meta.get("equinox") or "")
     about = re.sub(r"(?i)ep(och)?\W*[JB]?\d{4}", "", description_of(column))
@@ -77,7 +98,9 @@ def find_quantities(
         names = [given[key]] if key in given else [n for n, word in words.items() if re.fullmatch(record.names, word)]
         if key == "redshift" and not names:
             names = [
-                n for n, word in words.items() if re.fullmatch(r"z(_\d)?", word) or ucd_of(table[n]) == "src.redshift"
+                n
+                for n, word in words.items()
+                if re.fullmatch(r"z(_?[1-9])?", word) or ucd_of(table[n]) == "src.redshift"
             ]
         if len(names) > 1 and record.has_error:  # a value without an error can't be weighed
             names = [name for name in names if errors.of(name)]

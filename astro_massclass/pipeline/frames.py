@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from astropy.table import Column, MaskedColumn, Table
 
+from ..io.source import unique_names
 from ..values import plain
 
 if TYPE_CHECKING:
@@ -48,22 +49,28 @@ def with_results(frame: Catalogue, prepare: Callable[[Table], Step], quiet: bool
     return out if first is frame else frame.map_partitions(partial(_extended, step=step), meta=out.iloc[:0])
 
 
+def _names(frame: pd.DataFrame) -> list[str]:
+    """Return the names as text. Those that a frame repeats are numbered, as in a file."""
+    return unique_names(map(str, frame.columns))
+
+
 def _table(frame: pd.DataFrame) -> Table:
     """View a frame's simple columns as a table. Nested and dated columns hold no photometry."""
     table = Table(meta={key: value for key, value in frame.attrs.items() if str(key).startswith("MC_")})
-    for name, series in frame.items():
+    for name, (_, series) in zip(_names(frame), frame.items(), strict=True):
         if pd.api.types.is_numeric_dtype(series.dtype):
             values = series.to_numpy(float, na_value=np.nan)
         elif pd.api.types.is_string_dtype(series.dtype) or isinstance(series.dtype, pd.CategoricalDtype):
             values = series.to_numpy(object, na_value=None)
         else:
             continue
-        table.add_column(Column(values, copy=False), name=str(name), copy=False)
+        table.add_column(Column(values, copy=False), name=name, copy=False)
     return table
 
 
 def _extended(frame: pd.DataFrame, step: Step) -> pd.DataFrame:
-    results = step.results(_table(frame[[name for name in frame.columns if str(name) in step.needed]]))
+    named = frame.set_axis(_names(frame), axis="columns")
+    results = step.results(_table(named[[name for name in named.columns if name in step.needed]]))
     out = frame.drop(columns=[name for name in frame.columns if str(name) in step.replaced])
     for name in results.colnames:
         values, mask = plain(results[name])

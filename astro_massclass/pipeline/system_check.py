@@ -13,6 +13,8 @@ _CLEAR_OFFSET = 0.8
 _ROWS_TRIED = 300
 # With this many rows, a verdict on the whole column is safe enough to refuse the table.
 _ENOUGH_ROWS = 20
+# A shorter table is refused if AB explains this many outliers, and another row would pass as reliable.
+_ENOUGH_OUTLIERS = 3
 
 
 def check_systems(model: Model, reading: Reading, prediction: Classification) -> str | None:
@@ -51,7 +53,9 @@ def check_systems(model: Model, reading: Reading, prediction: Classification) ->
             advice = (
                 f"Say which with --system {','.join(f'{name}=ab' for name in suspects)} or --system vega (system=)."
             )
-            if len(rows) >= _ENOUGH_ROWS:
+            is_flagged = np.any(list(prediction.flags.values()), axis=0)[rows]
+            is_clear = is_outlier[rows].sum() - still.sum() >= _ENOUGH_OUTLIERS
+            if len(rows) >= _ENOUGH_ROWS or (is_clear and not is_flagged.all()):
                 raise ColumnError(problem, advice, "system", names)
             return f"{problem} {advice}"
     return None

@@ -77,7 +77,7 @@ SURVEYS = (
     Survey(
         "sdss",
         _bands("sdss", "ab", "u g r i z", "sdss_{name}0"),
-        ["sloan"],
+        ["sloan", "apass"],
         [
             Catalogue("modelMag_{}", ["err_{}"], rank=1),
             Catalogue("{}ModelMag", rank=1),
@@ -144,7 +144,12 @@ SURVEYS = (
         "rubin",
         _bands("rubin", "ab", "u g r i z y", "lsst2023-{name}"),
         ["lsst"],
-        [Catalogue("{}_psfMag"), Catalogue("{}_psfFlux", unit="nJy"), Catalogue("{}_cModelMag", rank=1)],
+        [
+            Catalogue("{}_psfMag"),
+            Catalogue("{}_psfFlux", unit="nJy"),
+            Catalogue("{}_cModelMag", rank=1),
+            Catalogue("{}_cModelFlux", unit="nJy", rank=1),
+        ],
         _AB_ONLY,
     ),
     Survey(

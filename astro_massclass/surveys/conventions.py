@@ -14,6 +14,9 @@ PLAIN_CATALOGUES = (
     *(Catalogue(form, unit=None) for form in ("{}flux", "flux{}", "fnu{}", "f_{}")),
 )
 
+#: The names of the column that marks a band's upper limits.
+LIMIT_COLUMNS = ("l_{}", "lim_{}", "{}_lim", "{}_limit", "{}_ul", "{}_uplim")
+
 #: Whose a plain name is. Where a letter is in several, `photometry.letters` goes by its company.
 SLOAN, JOHNSON, NEAR_INFRARED, GAIA = ("ps1", "sdss"), "johnson", "2mass", "gaia"
 
@@ -27,7 +30,7 @@ COORDINATES = (("x", "y", "z"), ("l", "b"), ("w", "u", "v"))
 UNRECORDED = (
     "skymapper", "megacam", "cfht", "cfhtls", "suprimecam", "omegacam", "vst", "kids", "iphas", "vphas", "ztf", "galex",
     "uvot", "stromgren", "washington", "tycho", "hipparcos", "denis", "wfpc2", "nicmos", "photographic", "usno",
-    "splus", "jplus", "akari",
+    "splus", "jplus", "akari", "swift", "stroemgren", "niriss",
 )  # fmt: skip
 
 
@@ -51,7 +54,7 @@ class Quantity:
 
 
 def _gaia(names: str, unit: str = "", has_error: bool = False) -> Quantity:
-    return Quantity(rf"(gaia_(e?dr\d_)?)?({names})(_\d|_[xy]|_gaia|_e?dr\d)?", unit, has_error)
+    return Quantity(rf"(gaia(_?e?dr\d)?_)?({names})(_\d|_[xy]|_gaia|_(gaia_?)?e?dr\d)?", unit, has_error)
 
 
 #: By the key that ``columns=`` knows them by.

@@ -8,8 +8,8 @@ SHAPE_BANDS = {"g": 1, "r": 2, "i": 3}
 
 #: The names of the columns, as for `Quantity`, by the key that ``columns=`` knows them by.
 COLUMNS = {
-    "type": r"(objc_|photo_?)?type(_\d)?|cl",
-    "class": r"class(_\d)?",
+    "type": r"(objc_|photo_?)?type(_\d|_[rxy])?|cl",
+    "class": r"class(_\d|_[xy])?",
     "spec_class": r"spec_?class|spcl",
     "prob_psf": r"(objc_)?prob_?psf(_r)?",
     **{f"psf_mag_{band}": rf"psf_?mag(_?{band})?|{band}pmag" for band in SHAPE_BANDS},
@@ -18,6 +18,8 @@ COLUMNS = {
 
 #: The codes of ``type``, which VizieR calls ``class``. They tell only the shape: most quasars have type 6, "STAR".
 EXTENDED_CODE, POINT_CODE = 3, 6
+#: The codes of ``specClass``, up to DR7: stars and late-type stars; galaxies, quasars and distant quasars.
+STAR_SPECTRA, OTHER_SPECTRA = (1, 6), (2, 3, 4)
 #: The words of ``type`` and ``class``, in lower case.
 STAR_WORDS, OTHER_WORDS = ("star",), ("galaxy", "qso", "quasar")
 #: SDSS calls a source extended if its PSF magnitude is this much fainter than its model magnitude.

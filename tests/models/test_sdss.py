@@ -184,3 +184,12 @@ def test_few_real_galaxies_and_quasars_are_reliable(name):
     assert reliable[table["class"] == "QSO"].mean() < 0.03
     assert reliable[table["class"] == "STAR"].mean() > 0.45
     assert not mc.classify(table)["mc_reliable"][table["class"] != "STAR"].any()
+
+
+@pytest.mark.parametrize(
+    "columns", [{"specClass": [2, 1]}, {"specClass": [4, 6]}, {"z1": [1.2, 1e-4]}, {"class_x": ["QSO", "STAR"]}]
+)
+def test_the_evidence_of_old_releases_and_of_joins(columns):
+    table = Table({band: [value] * 2 for band, value in zip("ugriz", (19.1, 18.0, 17.6, 17.45, 17.4), strict=True)})
+    table.update(columns)
+    assert mc.classify(table, quiet=True)["mc_star_prob"].tolist() == pytest.approx([0, 1], abs=1e-3)

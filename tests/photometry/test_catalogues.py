@@ -162,3 +162,85 @@ def test_training_adds_a_named_band_to_those_that_are_found():
     table["type"] = ["RSG", "BSG"]
     sample = read_sample(table, "type", RECIPES["massive"], columns={"2mass.Ks": "second"})
     assert [band.name for band in sample.bands] == ["ps1.g", "ps1.r", "ps1.i", "2mass.Ks"]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("IRAC_3_6 IRAC_4_5 WISE_4_5", "irac.1 irac.2"), ("irac3.6 irac4.5", "irac.1 irac.2"),
+        ("Vmag W3.4 W4.6", "johnson.V"), ("irac1_2 W3_2", "irac.1 wise.W3"),
+        ("gMeanPSFMag_ps1 ps1_rPSFMag", "ps1.g ps1.r"), ("Vmag g'mag r'mag", "sdss.g johnson.V sdss.r"),
+        ("rmag imag r2mag i2mag", "ps1.r ps1.i"), ("Vmag I1mag I2mag", "johnson.V irac.1 irac.2"),
+        ("Vmag M_W1 M_BP M_G_0 M3.6", "johnson.V"), ("VMAG M_W1", "johnson.V wise.W1"),
+    ],
+)  # fmt: skip
+def test_a_name_is_read_as_a_whole(names, expected):
+    column_map = find_columns(table_of(names))
+    assert " ".join(column_map.bands) == expected
+    assert len(column_map.bands) + len(column_map.unused) == len(names.split())
+
+
+def test_photometry_of_unknown_filters_is_listed():
+    names = "cfht_g r_ztf m555 I814 [12] 22um m1_f_psf Ksmean"
+    assert list(find_columns(table_of(names)).unused) == names.split()
+
+
+def test_skyservers_z_stays_with_its_own_set():
+    found = find_columns(table_of("u g r i z " + each("psfMag_{}", "u g r i z"))).bands
+    assert [where.column for where in found.values()] == list("ugriz")
+
+
+def test_a_magnitude_in_both_systems_is_one_measurement():
+    assert reading(table_of("F814W_AB F814W_VEGA")) == {"acs.F814W": ("F814W_VEGA", "vega")}
+
+
+@pytest.mark.parametrize(("value", "error"), [("g_0", "g_err"), ("gmag0", "e_gmag"), ("(Ks)0", "e_Ks")])
+def test_a_zero_marks_a_dereddened_magnitude(value, error):
+    (where,) = find_columns(table_of(f"{value} {error}")).bands.values()
+    assert (where.dereddened, where.error) == (True, error)
+
+
+@pytest.mark.parametrize(
+    ("names", "errors"),
+    [
+        ("g r i r_e", ""), ("g r g_e r_e", "g_e r_e"), ("B V sigma_v", ""), ("B V sigma_B sigma_V", "sigma_B sigma_V"),
+        ("Bmag Vmag v_err", ""), ("b v b_err v_err", "b_err v_err"), ("ps1_gmag ps1_e_gmag", "ps1_e_gmag"),
+    ],
+)  # fmt: skip
+def test_a_radius_or_a_dispersion_is_no_error(names, errors):
+    assert [w.error for w in find_columns(table_of(names)).bands.values() if w.error] == errors.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("HST/ACS F814W Vega magnitude", "acs.F814W"), ("WFC3 F814W AB magnitude", "wfc3.F814W"),
+        ("HST WFPC2 F814W", ""), ("Transformed from F814W", "johnson.I"), ("[-9/-3] The absolute I magnitude", ""),
+    ],
+)  # fmt: skip
+def test_a_description_shows_what_a_letter_stands_for(text, expected):
+    assert bands(table_of("Imag", Imag=text)) == expected
+
+
+def test_a_letter_can_be_given_for_a_filter_of_hst():
+    assert bands("Imag", columns={"acs.F814W": "Imag"}, system="vega") == "acs.F814W"
+
+
+def test_an_optical_ucd_rules_out_an_infrared_band():
+    table = table_of("jmag Vmag")
+    table["jmag"].meta["ucd"] = "phot.mag;em.opt.B"
+    assert (bands(table), list(find_columns(table).unused)) == ("johnson.V", ["jmag"])
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("ALPHA_J2000 DELTA_J2000", "ALPHA_J2000 DELTA_J2000 icrs"), ("alpha ra dec", "ra dec icrs"),
+        ("host_ra host_dec star_ra star_dec", "star_ra star_dec icrs"), ("R.A. Dec.", "R.A. Dec. icrs"),
+        ("ra_error ra_gaia_dr3 dec_gaia_dr3", "ra_gaia_dr3 dec_gaia_dr3 icrs"),
+        ("GLON GLAT", "GLON GLAT galactic"), ("GLON GLAT ra dec", "ra dec icrs"),
+    ],
+)  # fmt: skip
+def test_the_stars_own_position_is_found(names, expected):
+    position = find_columns(table_of(names)).position
+    assert [position.ra, position.dec, position.frame] == expected.split()

@@ -201,7 +201,10 @@ def test_a_blanket_system_spares_what_is_only_ever_ab():
     ("text", "system", "dereddened"),
     [("IRAC AB magnitude", "ab", False), ("Vega magnitude; add 2.78 for AB", "vega", False),
      ("Converted from Vega to AB", "ab", False), ("Dereddened magnitude", "vega", True),
-     ("Corrected for Galactic extinction", "vega", True), ("Not corrected for extinction", "vega", False)],
+     ("Corrected for Galactic extinction", "vega", True), ("Not corrected for extinction", "vega", False),
+     ("Vega magnitude converted to AB", "ab", False), ("Magnitude (add 2.78 to get AB)", "vega", False),
+     ("Unreddened magnitude", "vega", True), ("After extinction correction", "vega", True),
+     ("Not aperture or extinction corrected", "vega", False), ("With no extinction correction", "vega", False)],
 )  # fmt: skip
 def test_descriptions_state_the_system_and_the_dereddening(text, system, dereddened):
     where = table_of("[3.6]", **{"[3.6]": text}).massclass.bands["irac1"]

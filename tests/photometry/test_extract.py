@@ -4,9 +4,12 @@ import pytest
 from astropy.table import MaskedColumn, QTable, Table
 
 import astro_massclass as mc
-from astro_massclass.photometry.extract import read_band
+from astro_massclass.photometry.columns import find_columns
+from astro_massclass.photometry.extract import read_band, read_quantity
+from astro_massclass.values import texts
 
 from ..helpers import assert_same_answers
+from ..prerequisites import real
 
 
 def read(table, band):
@@ -54,3 +57,41 @@ def test_limits_and_fluxes_that_are_not_positive_are_no_measurements():
     np.testing.assert_equal(read(table, "irac1"), [[np.nan] * 3 + [17, 17], [np.nan] * 4 + [0.1]])
     assert np.isfinite(read(table, "irac2")[0]).tolist() == [False, False, False, True, True]
     assert np.isfinite(read(table, "wise.W3")[0]).tolist() == [True, False, True, True, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "marks", "is_limit"),
+    [("W3_lim", [True, False], True), ("W3_ul", [1, 0], True), ("W3_limit", [11.3, 11.3], False)],
+)
+def test_a_flag_marks_a_limit_and_a_depth_does_not(name, marks, is_limit):
+    table = Table({"W3": [11.0, 10.0], name: marks})
+    assert np.isnan(read(table, "wise.W3")[0]).tolist() == [is_limit, False]
+
+
+def test_errors_in_millimagnitudes():
+    table = Table({"Gmag": [18.0] * u.mag, "e_Gmag": [12.0] * u.mmag})
+    assert np.ravel(read(table, "gaia.G")) == pytest.approx([18, 0.012])
+
+
+@pytest.mark.parametrize("unit", [None, "1/(mas/yr)^2"])
+def test_the_legacy_surveys_give_gaias_errors_as_inverse_variances(unit):
+    table = Table({"pmra": [3.0, 0.0], "pmra_ivar": [100.0, 0.0]}, units={"pmra_ivar": unit})
+    quantities = find_columns(table, quantities=["pmra"]).quantities
+    np.testing.assert_allclose(read_quantity(table, quantities, "pmra_err"), [0.1, np.nan])
+
+
+def test_a_short_table_in_ab_is_refused_if_a_row_would_pass_as_reliable():
+    table = mc.read_table(real("massive/m31_m33_sources.csv"))["g", "r", "i", "z", "y", "[3.6]", "[4.5]"]
+    table["[3.6]"] += 2.78
+    table["[4.5]"] += 3.26
+    misread = mc.classify(table, distance="M31", system="vega", quiet=True)
+    rows = np.flatnonzero(np.strings.find(texts(misread["mc_flags"]), "outlier") >= 0)[:8]
+    passing = np.flatnonzero(misread["mc_reliable"] & (misread["mc_n_bands"] == 7))[0]
+    with pytest.raises(mc.ColumnError, match="look like AB"):
+        mc.classify(table[[*rows, passing]], distance="M31")
+
+
+def test_a_frame_that_repeats_a_name(field):
+    frame = field["gmag", "rmag", "imag", "ymag", "ra", "dec"].to_pandas()
+    doubled = frame[[*frame.columns, "ra"]]
+    assert mc.classify(doubled, quiet=True)["mc_prob"].equals(mc.classify(frame, quiet=True)["mc_prob"])
