@@ -120,6 +120,8 @@ def to_text(array: pa.Array) -> pa.Array:
         array = array.cast(pa.list_(array.type.value_type))
         items = to_text(array.values).fill_null("NaN")
         return pc.binary_join(pa.ListArray.from_arrays(array.offsets, items, mask=array.is_null()), " ")
+    if pa.types.is_duration(array.type):
+        raise TypeError("it would be printed without its unit")
     if pa.types.is_floating(array.type):
         array = array.cast(pa.float32()) if array.type == pa.float16() else array
         return nulled(array, pc.is_nan(array)).cast(pa.string())

@@ -1,4 +1,4 @@
-"""The text formats that astropy reads: ECSV, IPAC, CDS/MRT and LaTeX. They are read and written whole."""
+"""The text formats that astropy reads: ECSV, IPAC, CDS/MRT, SExtractor and LaTeX. Each is held whole."""
 
 from __future__ import annotations
 
@@ -24,6 +24,11 @@ from .text import column_types, parsed
 _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"[": "{[}", "*": "{*}", "\\": r"\textbackslash{}"}
 _LATEX |= {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": r"\textless{}", ">": r"\textgreater{}"}
 _LATEX |= {"|": r"\textbar{}"}
+# Comments, rules, spacing and type faces, none of which is part of a cell.
+_LATEX_LAYOUT = re.compile(
+    r"%.*|\\(hline|\w+rule|colhead|mathrm|nodata|l?dots|cdots)\b|(?<=\\\\)\[[\d.]+\w\w\]"
+    r"|\\(multicolumn\{1\}|tablenotemark|tablefootmark)\{.*?\}|\\noalign\{.*?\}"
+)
 _RULE = "-" * 80
 
 
@@ -75,7 +80,7 @@ def _read_latex(text: str) -> Table:
     held = {escape: chr(0xF0000 + k) for k, escape in enumerate(_LATEX.values())}  # Unicode's private area
     restored = {0xF0000 + k: sign for k, sign in enumerate(_LATEX)}
     text = re.sub(r"\\\\|" + "|".join(map(re.escape, held)), lambda found: held.get(found[0], found[0]), text)
-    text = re.sub(r"%.*|\\(hline|\w+rule|colhead|mathrm|nodata|ldots)\b", "", text).replace(r"\startdata", r"\\")
+    text = _LATEX_LAYOUT.sub("", text).replace(r"\startdata", r"\\")
     body = re.search(r"(?:\\tablehead|\\begin\{tabular\}.*?\n)(.*?)\\end(?:data|\{tabular)", text, re.DOTALL)
     lines = filter(str.strip, re.sub(r"[{}$]", "", body[1] if body else "").split(r"\\"))
     head, *rows = [[cell.strip().translate(restored) for cell in line.split("&")] for line in lines]
@@ -122,7 +127,9 @@ def _note_lines(start: str, notes: dict[str, str]) -> list[str]:
 
 
 def ecsv_lines(table: Table, notes: dict[str, str]) -> list[str]:
-    """Write ECSV, which needs no `notes`."""
+    """Write ECSV, which needs no `notes`. astropy would write durations that it can't read."""
+    if name := next((n for n in table.colnames if getattr(table[n], "dtype", np.dtype(float)).kind == "m"), None):
+        raise unfit(name, "durations", "ECSV")
     return [_by_astropy(table, "ecsv").removesuffix("\n")]
 
 

@@ -45,6 +45,8 @@ def read_fits(path: Path) -> list[FitsSource]:
     with fits.open(path, disable_image_compression=True) as hdus:
         tables = [hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)]
         sources = [FitsSource(path, hdus, hdu) for hdu in tables if "ZIMAGE" not in hdu.header]
+        if hdus[0].header.get("COLFITS"):
+            raise TableFileError("it is column-oriented FITS. Save it from TOPCAT as plain FITS")
         if hdus[0].header.get("VOTMETA"):  # TOPCAT's FITS-plus keeps a VOTable of metadata in the primary HDU
             from .votable import open_votables
 
@@ -148,7 +150,8 @@ def _scaled(values: np.ndarray, scale: float, zero: float) -> np.ndarray:
     if scale != 1 or zero != int(zero) or values.dtype.kind not in "iu":
         return values.astype(float) * scale + zero
     is_unsigned = values.dtype.kind == "i" and zero == -np.iinfo(values.dtype).min
-    return values.astype(f"u{values.itemsize}" if is_unsigned else np.int64) + int(zero)
+    values = values.astype(f"u{values.itemsize}" if is_unsigned else np.int64)
+    return values + values.dtype.type(zero)  # a Python integer would widen a masked array, which then doesn't wrap
 
 
 def _describe(table: Table, cards: fits.Header) -> dict:

@@ -132,7 +132,8 @@ def _header(lines: list[str], rows: dict[int, list[str]], delimiter: str, width:
     if header is None or _numeric(rows[header]):
         for k in range(min(rows) - 1, -1, -1):
             cells = split(lines[k].lstrip("# \t"), delimiter)
-            if lines[k].lstrip().startswith("#") and len(cells) == width and 2 * _numeric(cells) < width:
+            others = _numeric(cells) + sum(bool(COMMON_UNIT.fullmatch(cell)) for cell in cells)
+            if lines[k].lstrip().startswith("#") and len(cells) == width and 2 * others < width:
                 return k, cells
     if header is None or _numeric(rows[header]) == filled[header]:
         raise TableFileError(

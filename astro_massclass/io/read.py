@@ -18,10 +18,11 @@ from .source import Source, blaming, quiet
 
 # How the formats that are read whole begin. IPAC's second line of bars names types, unlike that of a fixed-width table.
 _SIGNATURES = {
-    "votable": rb"\A<[?!a-zA-Z]",
+    "votable": rb"\A<([?!]|(\w+:)?VOTABLE|(?i:html|head|body))",
     "ecsv": rb"\A# %ECSV",
     "mrt": rb"^Byte-by-byte Description",
-    "latex": rb"^\s*\\begin\{(tabular|deluxetable)",
+    "latex": rb"^\s*(\\.*)?\\begin\{(tabular|deluxetable)",
+    "sextractor": rb"\A# +1 \w.*\n# +[2-9] \w",
     "ipac": rb"\A(\\.*\n|[ \t\r]*\n)*\|.*\|\s*?\n(\|([ -]*(?i:[cdfilr][a-z]*)[ -]*\|)+\s*$| |\Z)",
 }
 

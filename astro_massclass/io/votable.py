@@ -55,8 +55,8 @@ def open_votables(document: bytes) -> list[VOTableSource]:
     parsed = _Document(document)
     if parsed.root.tag != "VOTABLE":
         raise TableFileError(f"it is XML or a web page (<{parsed.root.tag}>), not a VOTable")
-    if any("href" in stream.attrib for stream in parsed.root.iter("STREAM")):
-        raise TableFileError("it points to data elsewhere (STREAM href), which is never fetched. Save it with its data")
+    if parsed.root.findall(".//STREAM[@href]") or any(e.tag in ("FITS", "CSV") for e in parsed.root.iter()):
+        raise TableFileError("its rows are FITS, CSV, or elsewhere and never fetched. Save it as a plain VOTable")
     for info in parsed.root.iter("INFO"):
         if (info.get("name"), info.get("value")) == ("QUERY_STATUS", "ERROR"):
             raise ErrorDocument(" ".join((info.text or "").split())[:300])

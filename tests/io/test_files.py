@@ -312,3 +312,38 @@ def test_commas_in_some_cells_of_a_spaced_table(tmp_path):
     table = mc.read_table(tmp_path / "t.txt")
     assert cells(table["gmag"]) == [18.5, 19.5, 20.5, 21.5]
     assert table["note"][0] == "blend,faint"
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("#   1 NUMBER  Running number\n#   2 rmag  Magnitude  [mag]\n 1 19.5\n 2 18.5\n", "NUMBER"),
+        ("# id rmag imag\n# - mag mag\n1 19.5 18.1\n2 18.5 18.2\n", "id"),
+        ("<V>,rmag\n1,19.5\n2,18.5\n", "<V>"),
+        ("<Vmag> rmag\n1 19.5\n2 18.5\n", "<Vmag>"),
+    ],
+)
+def test_headers_that_look_like_something_else(tmp_path, text, first):
+    table = read_text(tmp_path, text)
+    assert (table.colnames[0], cells(table["rmag"])) == (first, [19.5, 18.5])
+
+
+@pytest.mark.parametrize("form", ["colfits-plus", "votable-fits-inline"])
+def test_topcats_rare_formats_are_refused_by_name(field, tmp_path, form):
+    need_programs("stilts")
+    mc.write_table(field, tmp_path / "in.vot")
+    subprocess.run(["stilts", "tcopy", f"in={tmp_path}/in.vot", f"out={tmp_path}/out", f"ofmt={form}"], check=True)
+    with pytest.raises(mc.TableFileError, match=r"Save it .*plain"):
+        mc.read_table(tmp_path / "out")
+
+
+@pytest.mark.parametrize("suffix", ["fits", "vot", "csv", "ecsv"])
+def test_a_duration_is_not_written_as_a_bare_number(tmp_path, suffix):
+    with pytest.raises(mc.TableFileError, match=r"^Column 'lag' .* Write \.parquet"):
+        mc.write_table(Table({"lag": np.array([1, 2], "m8[s]")}), tmp_path / f"t.{suffix}")
+
+
+def test_viziers_csv_within_a_votable_is_not_taken_for_no_rows(tmp_path):
+    table = '<TABLE><FIELD name="rmag" datatype="float"/><DATA><CSV><![CDATA[19.5]]></CSV></DATA></TABLE>'
+    with pytest.raises(mc.TableFileError, match="plain VOTable"):
+        read_text(tmp_path, f"<VOTABLE><RESOURCE>{table}</RESOURCE></VOTABLE>")

@@ -204,3 +204,30 @@ def test_a_keyword_that_breaks_the_standard(tmp_path):
     Table({"rmag": [19.0]}, meta={"SEEING": 0.75}).write(path := tmp_path / "t.fits")
     path.write_bytes(path.read_bytes().replace(b"0.75", b" NAN"))
     assert mc.read_table(path).meta["SEEING"] == "NAN"
+
+
+@pytest.mark.parametrize("kind", ["u1", "u2", "u4", "u8"])
+def test_unsigned_integers_of_fits(tmp_path, kind):
+    values = [0, 1, np.iinfo(kind).max // 2, np.iinfo(kind).max]
+    Table({"n": np.array(values, kind)}).write(tmp_path / "t.fits")
+    assert mc.read_table(tmp_path / "t.fits")["n"].tolist() == values
+
+
+@pytest.mark.parametrize("suffix", ["fits", "vot", "csv"])
+def test_a_galactic_position_gives_the_same_distance_again(field, tmp_path, suffix):
+    table = field["gmag", "rmag", "imag", "ymag"][:3]
+    table["where"] = SkyCoord([23.46] * 3, [30.66] * 3, unit="deg").galactic
+    mc.write_table(first := mc.classify(table, quiet=True), tmp_path / f"t.{suffix}")
+    again = mc.classify(mc.read_table(tmp_path / f"t.{suffix}"), quiet=True)
+    assert cells(again["mc_distmod"]) == pytest.approx([24.6] * 3, abs=0.1)
+    assert_same_answers(again, first)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tbl"])
+def test_sdss_arrays_are_read_again_from_their_text(tmp_path, suffix):
+    mags = np.array([[19.1, 18.0, 17.6, 17.45, 17.4], [21.9, 19.4, 18.0, np.nan, 16.7]])
+    first = mc.classify(Table({"PSFMAG": mags, "PSFMAGERR": mags / 500}), quiet=True)
+    mc.write_table(first, path := tmp_path / f"t.{suffix}")
+    for _ in range(2):
+        mc.classify_file(path, path, overwrite=True, quiet=True)
+        assert_same_answers(mc.read_table(path), first)

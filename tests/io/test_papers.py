@@ -51,3 +51,14 @@ def test_astropys_latex_is_read(tmp_path, form):
     table = Table({"name": ["007", "010"], "rmag": MaskedColumn([19.5, 0], mask=[0, 1], unit="mag")})
     table.write(tmp_path / "t.tex", format=f"ascii.{form}")
     assert [cells(column) for column in mc.read_table(tmp_path / "t.tex").itercols()] == [["007", "010"], [19.5, None]]
+
+
+def test_a_papers_layout_is_no_part_of_its_cells(tmp_path):
+    (tmp_path / "t.tex").write_text(r"""\begin{table}\begin{tabular}{lr}
+        \multicolumn{1}{|c|}{name} & $r$ \\[2pt]
+        \noalign{\smallskip}
+        V1\tablenotemark{a} & 19.5 \\
+        V2 & $\cdots$
+        \end{tabular}\end{table}""")
+    table = mc.read_table(tmp_path / "t.tex")
+    assert {name: cells(table[name]) for name in table.colnames} == {"name": ["V1", "V2"], "r": [19.5, None]}
