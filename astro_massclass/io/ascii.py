@@ -1,4 +1,4 @@
-"""The text formats that astropy reads: ECSV, IPAC, CDS/MRT, SExtractor and LaTeX. Each is held whole."""
+"""The text formats that are held whole: ECSV, IPAC, CDS/MRT, SExtractor, LaTeX and VizieR's plain text."""
 
 from __future__ import annotations
 
@@ -29,6 +29,9 @@ _LATEX_LAYOUT = re.compile(
     r"%.*|\\(hline|\w+rule|colhead|mathrm|nodata|l?dots|cdots)\b|(?<=\\\\)\[[\d.]+\w\w\]"
     r"|\\(multicolumn\{1\}|tablenotemark|tablefootmark)\{.*?\}|\\noalign\{.*?\}"
 )
+_VIZIER_DETAIL = re.compile(
+    r"^ +(\S+) +(?:\((.*?)\) +)??\([A-Za-z][\d.]+\) *(.*?) *(?:\[ucd=(.*?)\].*)?$", re.MULTILINE
+)
 _RULE = "-" * 80
 
 
@@ -38,7 +41,8 @@ class AstropySource(Source[slice]):
     def __init__(self, path: Path, format: str, readme: Path | None = None) -> None:
         text = "" if format == "ecsv" else path.read_text("utf-8-sig")
         try:
-            table = _read_latex(text) if format == "latex" else _read_typed(path, format, readme)
+            read = {"latex": _read_latex, "vizier": _read_vizier}.get(format)
+            table = read(text) if read else _read_typed(path, format, readme)
         except (ValueError, LookupError, TypeError) as error:
             cause = " ".join(str(error).split())[:300].rstrip(".")
             raise TableFileError(f"it looks like {format.upper()}, but {cause}") from error
@@ -47,6 +51,9 @@ class AstropySource(Source[slice]):
         for key, value in re.findall(r"^(?:% |Note: |\\)((?:mc|MC)_.+?) = '(.*)'$", text, re.MULTILINE):
             apply_note(table, key, value)
             table.meta.get("keywords", {}).pop(key, None)
+        for name, about in re.findall(r"^\\ +(\S+).*\n\\ +___ (.*)", text, re.MULTILINE):  # IRSA's descriptions
+            if name in table.colnames:
+                table[name].description = about.strip()
         for name in table.colnames if format != "ecsv" else ():  # these formats have no booleans, but words
             words = set(texts(table[name])) - {""} if table[name].dtype.kind == "U" else set()
             if words and words <= {"True", "False"}:
@@ -90,12 +97,30 @@ def _read_latex(text: str) -> Table:
         del rows[0]
     if any(len(row) != len(head) for row in rows):
         raise ValueError(f"a row has more or fewer cells than the {len(head)} headings")
-    names = unique_names(_heading(heading)[0] for heading in head)
-    batch = pa.record_batch({name: pa.array([row[k] for row in rows], pa.string()) for k, name in enumerate(names)})
-    table = Table({name: as_column(parsed(batch[name], kind)) for name, kind in column_types([batch], names).items()})
-    for column, heading in zip(table.itercols(), head, strict=True):
-        column.unit = _heading(heading)[1]
+    return _from_cells([_heading(heading) for heading in head], rows)
+
+
+def _read_vizier(text: str) -> Table:
+    """Read VizieR's plain text. Its headings are wrapped, so the names come from the list of columns above them."""
+    details, *rest = re.split(r"^(-[- ]*)$", text, flags=re.MULTILINE)
+    about = _VIZIER_DETAIL.findall(details)
+    spans = [slice(*dashes.span()) for dashes in re.finditer("-+", rest[0])]
+    if len(spans) != len(about) or text.count("#---Details") > 1:
+        raise ValueError("it holds several tables, or its columns are not all listed. Export it as VOTable")
+    lines = [line for line in "".join(rest[3::2]).splitlines() if line.strip() and line[0] != "#"]
+    table = _from_cells([(a[0], parse_unit(a[1])) for a in about], [[line[at] for at in spans] for line in lines])
+    for column, (*_, description, ucd) in zip(table.itercols(), about, strict=True):
+        column.description, column.meta = description, {"ucd": ucd} if ucd else {}
+    table.meta["name"] = "".join(re.findall(r"#Name: *(\S+)", details)[-1:])
     return table
+
+
+def _from_cells(headings: list[tuple[str, u.UnitBase | None]], rows: list[list[str]]) -> Table:
+    """Make a table of names, units and cells, whose types are found as in a CSV file."""
+    names = unique_names(name for name, _ in headings)
+    batch = pa.record_batch({name: pa.array([row[k] for row in rows], pa.string()) for k, name in enumerate(names)})
+    columns = [as_column(parsed(batch[name], kind)) for name, kind in column_types([batch], names).items()]
+    return Table(columns, names=names, units=[unit for _, unit in headings])
 
 
 def _heading(text: str) -> tuple[str, u.UnitBase | None]:
@@ -127,9 +152,11 @@ def _note_lines(start: str, notes: dict[str, str]) -> list[str]:
 
 
 def ecsv_lines(table: Table, notes: dict[str, str]) -> list[str]:
-    """Write ECSV, which needs no `notes`. astropy would write durations that it can't read."""
-    if name := next((n for n in table.colnames if getattr(table[n], "dtype", np.dtype(float)).kind == "m"), None):
-        raise unfit(name, "durations", "ECSV")
+    """Write ECSV, which needs no `notes`. What astropy would write and not read again is refused."""
+    for k, column in enumerate(table.itercols()):
+        kind = getattr(column, "dtype", np.dtype(float)).kind
+        if kind == "m" or (k == 0 and kind in "SU" and np.strings.startswith(texts(column), "#").any()):
+            raise unfit(column.info.name, "durations" if kind == "m" else "a # at the start of a row", "ECSV")
     return [_by_astropy(table, "ecsv").removesuffix("\n")]
 
 

@@ -19,8 +19,11 @@ from .arrow import converting, to_array, to_values
 from .limits import chunk_rows
 from .metadata import apply_yaml, make_yaml
 from .source import Source, as_column, unique_names
+from .votable import open_votables
+from .votable_out import extended
 
-_YAML = b"table_meta_yaml"
+# Where astropy keeps its metadata, and where TOPCAT and the archives keep a VOTable of theirs (VOParquet).
+_YAML, _VOTABLE = b"table_meta_yaml", b"IVOA.VOTable-Parquet.content"
 
 
 class ParquetSource(Source[pa.RecordBatch]):
@@ -37,6 +40,10 @@ class ParquetSource(Source[pa.RecordBatch]):
         self.copied = [name for name in self.names if name not in [f"{masked}.mask" for masked in self.masked]]
         self.shapes: dict[str, list[int]] = {}
         self.header = Table({name: as_column(self.values(self.nothing, name)) for name in self.copied})
+        described = open_votables(self.notes[_VOTABLE]) if _VOTABLE in self.notes else []
+        self.votable = next((source for source in described if len(source.fields) == len(self.copied)), None)
+        if self.votable:
+            self.votable.describe(self.header)
         self.yaml = apply_yaml(self.header, self.notes.get(_YAML, b"").decode().splitlines())
         for about in self.yaml.get("datatype", []):
             if shape := re.search(r"\[[\d,]+\]", about.get("subtype", "")):
@@ -74,6 +81,8 @@ def write_parquet(
             writer.write_table(pa.table([*(part.column(k) for k in kept), *added.values()], schema=writer.schema))
         notes = dict(base.notes) if base else {}
         notes[_YAML] = make_yaml(header, header.meta, base)
+        if base and base.votable:  # TOPCAT ignores a VOTable that lacks a column
+            notes[_VOTABLE] = extended(base.votable, header, base.dropped)
         notes |= {f"table::len::{name}".encode(): str(width) for name, width in widths.items()}
         # The Arrow schema is stored here, not by the writer, since only now are the widths of the texts known.
         notes[b"ARROW:schema"] = base64.b64encode(pa.schema(fields, notes).serialize())

@@ -22,7 +22,8 @@ _SIGNATURES = {
     "ecsv": rb"\A# %ECSV",
     "mrt": rb"^Byte-by-byte Description",
     "latex": rb"^\s*(\\.*)?\\begin\{(tabular|deluxetable)",
-    "sextractor": rb"\A# +1 \w.*\n# +[2-9] \w",
+    "vizier": rb"^#---Details of Columns:\s+^ ",
+    "sextractor": rb"\A#   1 \w.*\n#   [2-9] \w",
     "ipac": rb"\A(\\.*\n|[ \t\r]*\n)*\|.*\|\s*?\n(\|([ -]*(?i:[cdfilr][a-z]*)[ -]*\|)+\s*$| |\Z)",
 }
 

@@ -319,6 +319,7 @@ def test_commas_in_some_cells_of_a_spaced_table(tmp_path):
     [
         ("#   1 NUMBER  Running number\n#   2 rmag  Magnitude  [mag]\n 1 19.5\n 2 18.5\n", "NUMBER"),
         ("# id rmag imag\n# - mag mag\n1 19.5 18.1\n2 18.5 18.2\n", "id"),
+        ("# 1 night\n# 2 filters\nid,rmag\n1,19.5\n2,18.5\n", "id"),
         ("<V>,rmag\n1,19.5\n2,18.5\n", "<V>"),
         ("<Vmag> rmag\n1 19.5\n2 18.5\n", "<Vmag>"),
     ],
@@ -347,3 +348,8 @@ def test_viziers_csv_within_a_votable_is_not_taken_for_no_rows(tmp_path):
     table = '<TABLE><FIELD name="rmag" datatype="float"/><DATA><CSV><![CDATA[19.5]]></CSV></DATA></TABLE>'
     with pytest.raises(mc.TableFileError, match="plain VOTable"):
         read_text(tmp_path, f"<VOTABLE><RESOURCE>{table}</RESOURCE></VOTABLE>")
+
+
+def test_no_row_of_an_ecsv_becomes_a_comment(tmp_path):
+    with pytest.raises(mc.TableFileError, match=r"^Column 'id' has a # .* Write \.parquet"):
+        mc.write_table(Table({"id": ["#1", "2"], "rmag": [19.5, 18.5]}), tmp_path / "t.ecsv")

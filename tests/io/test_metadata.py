@@ -5,6 +5,8 @@ import threading
 import warnings
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from astropy import units as u
 from astropy.coordinates import SkyCoord
@@ -231,3 +233,52 @@ def test_sdss_arrays_are_read_again_from_their_text(tmp_path, suffix):
     for _ in range(2):
         mc.classify_file(path, path, overwrite=True, quiet=True)
         assert_same_answers(mc.read_table(path), first)
+
+
+VIZIER_TEXT = f"""#Table\tJ_X_1:
+#Name: J/X/1
+#---Details of Columns:
+    Name          (a6)    Name (1) [ucd=meta.id]
+    3.6mag (mag)  (F6.3)  ? {ABOUT} [ucd=phot.mag]
+    pmRA (mas/yr) (F4.1)  Motion (in RA)
+------ ------ ----
+       3.6mag pmRA
+Name   (mag)  (mas
+------ ------ ----
+M33 V1 17.390 -0.5
+M33 V2         1.5
+
+#END#
+"""
+
+
+def test_viziers_plain_text_export(tmp_path):
+    (path := tmp_path / "asu.txt").write_text(VIZIER_TEXT)
+    table = mc.read_table(path)
+    assert [cells(column) for column in table.itercols()] == [["M33 V1", "M33 V2"], [17.39, None], [-0.5, 1.5]]
+    assert [column.unit for column in table.itercols()] == [None, u.mag, u.mas / u.yr]
+    assert (table.massclass.bands["irac1"].system, table["Name"].meta, table.meta["name"]) == (
+        "ab",
+        {"ucd": "meta.id"},
+        "J/X/1",
+    )
+    path.write_text(VIZIER_TEXT * 2)
+    with pytest.raises(mc.TableFileError, match="several tables"):
+        mc.read_table(path)
+
+
+def test_irsas_descriptions(tmp_path):
+    (tmp_path / "t.tbl").write_text(f"\\ irac1 (mag)\n\\ ___ {ABOUT}\n| irac1|\n|double|\n  17.39\n")
+    assert mc.read_table(tmp_path / "t.tbl")["irac1"].description == ABOUT
+
+
+def test_voparquet_is_read_and_describes_the_results_too(tmp_path):
+    key, values = b"IVOA.VOTable-Parquet.content", {"rmag": [19.4], "imag": [18.3], "irac1": [17.39]}
+    fields = "".join(f'<FIELD name="{name}" datatype="double" unit="mag(AB)"/>' for name in values)
+    document = f"<VOTABLE><RESOURCE><TABLE>{fields}</TABLE></RESOURCE></VOTABLE>"
+    pq.write_table(pa.table(values, metadata={key: document}), path := tmp_path / "t.parquet")
+    for _ in range(2):
+        mc.classify_file(path, path, overwrite=True, quiet=True)
+        assert mc.read_table(path).massclass.bands["irac1"].system == "ab"
+        (tmp_path / "t.vot").write_bytes(pq.read_schema(path).metadata[key])
+        assert mc.read_table(tmp_path / "t.vot").colnames == pq.read_schema(path).names
