@@ -43,7 +43,8 @@ def mark_positions(table: Table, columns: Columns = None) -> None:
     if (positions := find_positions(table, columns)) is None:
         return
     where = position_columns(table, columns)
-    names = (where.ra, where.dec) if where and where.frame == "icrs" and where.ra != where.dec else ()
+    is_plain = where and where.frame == "icrs" and where.ra != where.dec and not where.parts
+    names = (where.ra, where.dec) if where and is_plain else ()
     is_ready = bool(names) and all(
         plain(table[name])[0].dtype.kind in "fi"
         and unit_of(table[name]) in (None, u.deg)

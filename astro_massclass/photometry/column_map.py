@@ -76,12 +76,22 @@ class BandColumns(dict[str, BandColumn]):
 
 @dataclass(frozen=True)
 class PositionColumns:
-    """The columns of RA and Dec, and their frame. For a SkyCoord column, both are its name."""
+    """The columns of RA and Dec, and their frame. For a SkyCoord column, both are its name.
+
+    In the journals' machine-readable tables they hold whole hours and degrees. `parts` then names the minutes and
+    seconds of RA, and the sign, minutes and seconds of Dec.
+    """
 
     ra: str
     dec: str
     frame: str = "icrs"
     equinox: str | None = None
+    parts: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        """Every column that is read."""
+        return [self.ra, self.dec, *self.parts]
 
 
 @dataclass(frozen=True)
@@ -105,7 +115,7 @@ class ColumnMap:
     def names(self) -> list[str]:
         """Every column that is read."""
         names = [name for where in self.bands.values() for name in (where.column, where.error, where.limit)]
-        names += [self.position.ra, self.position.dec] if self.position else []
+        names += self.position.names if self.position else []
         return [name for name in dict.fromkeys([*names, *self.quantities.values()]) if name]
 
     def unused_note(self) -> str:

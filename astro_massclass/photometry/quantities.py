@@ -24,6 +24,8 @@ _NAMES = {
 _NOT_A_POSITION = re.compile(
     r"(e|d|pm|err|sig|sigma|delta|offset|host|gal|galaxy|cluster|field|plate|tel|pointing|cent(er|re)?)_(ra|de)|.*_pm_"
 )
+# The CDS standard's columns of a sexagesimal position, in the order of `PositionColumns`.
+_SPLIT = ("rah", "ded", "ram", "ras", "de-", "dem", "des")
 _GALACTIC = {"ra": ("lon", "l"), "dec": ("lat", "b")}
 
 
@@ -35,6 +37,11 @@ def find_position(table: Table, given: Mapping[str, str]) -> PositionColumns | N
     ra, dec = ([given[key]] if key in given else _position_candidates(table, key) for key in ("ra", "dec"))
     pairs = [(one, other) for one in ra for other in dec if _frame(table[one]) == _frame(table[other])]
     pairs = pairs or [(one, other) for one in ra for other in dec if one in given.values() or other in given.values()]
+    spelt = {name.lower(): name for name in table.colnames}
+    if all(name in spelt for name in _SPLIT):
+        hours, degrees, *parts = (spelt[name] for name in _SPLIT)
+        if not pairs or given.get("ra") == hours:
+            return PositionColumns(hours, degrees, *_frame(table[hours]), parts)
     if not pairs:
         return None
     names = min(pairs, key=lambda pair: _frame(table[pair[0]]) != ("icrs", None))

@@ -45,7 +45,7 @@ def stored_map(table: Table) -> ColumnMap:
         quantities = {key: name for key, name in stored.get("quantities", {}).items() if name in table.colnames}
     except (ValueError, TypeError, LookupError, AttributeError):
         return ColumnMap()  # another program cut or altered it, so the columns are found afresh
-    if position and not {position.ra, position.dec} <= set(table.colnames):
+    if position and not set(position.names) <= set(table.colnames):
         position = None
     return ColumnMap(bands, position, quantities, stored.get("unused", {}))
 

@@ -30,7 +30,12 @@ def read_positions(table: Table, where: PositionColumns) -> tuple[Floats, Floats
     if hasattr(table[where.ra], "frame"):
         icrs = table[where.ra].icrs.spherical
         return numbers(icrs.lon.deg, "ra"), numbers(icrs.lat.deg, "dec")
-    ra, dec = _degrees(table, where.ra, 15.0), _degrees(table, where.dec, 1.0)
+    if where.parts:
+        ra_m, ra_s, sign, dec_m, dec_s = where.parts
+        ra, dec = 15 * _summed(table, where.ra, ra_m, ra_s), _summed(table, where.dec, dec_m, dec_s)
+        dec[np.isin(texts(table[sign]), ("-", "−"))] *= -1
+    else:
+        ra, dec = _degrees(table, where.ra, 15.0), _degrees(table, where.dec, 1.0)
     for name, values, limit in ((where.ra, ra, 360), (where.dec, dec, 90)):
         if (wrong := np.abs(values) > limit).any():
             raise ColumnError(
@@ -68,6 +73,11 @@ def parse_position(text: str) -> tuple[float, float] | None:
     half = len(words) // 2
     ra, dec = require_positions(Table({"ra": [" ".join(words[:half])], "dec": [" ".join(words[half:])]}))
     return float(ra[0]), float(dec[0])
+
+
+def _summed(table: Table, *names: str) -> Floats:
+    whole, minutes, seconds = (numbers(table[name], name) for name in names)
+    return whole + minutes / 60 + seconds / 3600
 
 
 def _degrees(table: Table, name: str, sexagesimal_scale: float) -> Floats:

@@ -118,3 +118,14 @@ def test_a_region_is_the_ellipse_that_it_draws(frame, size):
     region = EllipseSkyRegion(centre, *size * u.arcmin, 25 * u.deg)
     points = SkyCoord(*np.random.default_rng(0).normal((40, 50), 0.1, (500, 2)).T, unit="deg")
     assert np.mean(as_ellipse(region).contains(points.ra.deg, points.dec.deg) == region.contains(points, wcs)) > 0.99
+
+
+@pytest.mark.parametrize("suffix", ["mrt", "csv", "fits", "vot"])
+def test_positions_split_as_the_journals_print_them(tmp_path, suffix):
+    names = "RAh RAm RAs DE- DEd DEm DEs Vmag Imag".split()
+    rows = [(1, 33, 51.0, "+", 30, 39, 36.0, 19.6, 17.5), (10, 11, 0.0, "-", 0, 41, 24.0, 19.6, 17.5)]
+    mc.write_table(Table(rows=rows, names=names), tmp_path / f"in.{suffix}")
+    mc.classify_file(tmp_path / f"in.{suffix}", tmp_path / f"out.{suffix}", quiet=True)
+    out = mc.read_table(tmp_path / f"out.{suffix}")
+    assert np.allclose(find_positions(out), [[23.4625, 152.75], [30.66, -0.69]])
+    assert out["mc_distmod"].mask.tolist() == [False, True]
