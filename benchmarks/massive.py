@@ -195,6 +195,7 @@ def contaminants(folds: list[Fold]) -> None:
         "grizy + WISE": lambda table: only(table, f"{GRIZY} wise.W1 wise.W2", positions=False),
         "with WISE passed off as IRAC": _as_irac,
         "grizy": lambda table: only(table, GRIZY, positions=False),
+        "g, i": lambda table: only(table, "ps1.g ps1.i", positions=False),
     }
     for path in ("contaminants/milky_way_fgk.csv", "contaminants/milky_way_mlt.csv"):
         for distance in ("M31", "3Mpc"):

@@ -23,8 +23,9 @@ N_HOST = len(HOST_CLASSES)
 #: The absolute AB magnitudes in J that the network knows. It saw sources outside the host spread evenly over them.
 LUMINOSITIES = (-14.0, 0.0)
 
-# With two bands, a reliable class needs this probability.
-_TWO_BAND_PROBABILITY = 0.9
+# With two bands, a reliable class needs this probability. One colour can't tell an M dwarf from a red supergiant, so
+# the host's stars must also outnumber the sources outside it by this factor.
+_TWO_BAND_PROBABILITY, _TWO_BAND_MARGIN = 0.9, 3.0
 # A reliable class needs two bands with errors up to this, in magnitudes, of which one lies below this wavelength, in
 # micron. Beyond it every photosphere has the same slope.
 _MAX_ERROR, _PHOTOSPHERE = 0.3, 2.5
@@ -155,6 +156,10 @@ class AnyFilter:
             is_few = np.where(best == CLASSES.index("AGB"), old < outside, young < old + outside)
             return np.asarray(of_host[best] & has_distance & is_few)
 
+        def rests_on_one_colour(best: Ints) -> Bools:
+            is_rivalled = of_host[best] & has_distance & (young + old < _TWO_BAND_MARGIN * outside)
+            return np.asarray((n_good == 2) & ((p[np.arange(len(best)), best] < _TWO_BAND_PROBABILITY) | is_rivalled))
+
         flags = {
             "no_distance": lacks_distance,
             "outlier": is_outlier | (shape.chi2 > _MAX_CHI2[0] + _MAX_CHI2[1] * n_bands),
@@ -163,7 +168,7 @@ class AnyFilter:
             "too_faint": lambda best: luminosity(best) > faintest[best],
             "too_bright": lambda best: luminosity(best) < brightest[best],
             "contaminated": is_outnumbered,
-            "two_bands": lambda best: (n_good == 2) & (p[np.arange(len(best)), best] < _TWO_BAND_PROBABILITY),
+            "two_bands": rests_on_one_colour,
         }
         return Prediction(p, flags)
 

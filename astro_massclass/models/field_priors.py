@@ -37,9 +37,9 @@ _UNKNOWN_RADIUS, _OUTSKIRTS = 0.85, 0.45
 # this share of each kind. Quasars pass every cut, and are often picked for their colours. The shares were chosen on
 # the labelled stars and contaminants of the benchmark.
 _SHARE_LEFT = np.array([0.04, 0.16, 5.0, 0.05], np.float32)[:, None]
-# A reliable class must outnumber each kind by this factor. It is highest for M dwarfs, which pass for the most luminous
-# red supergiants: those are the first on any target list.
-_MARGIN = np.array([1.0, 2.3, 1.0, 1.0], np.float32)[:, None]
+# A reliable class must outnumber each kind by this factor. It is highest for M dwarfs and galaxies, which pass for the
+# most luminous red supergiants: those are the first on any target list.
+_MARGIN = np.array([1.0, 2.3, 1.0, 2.0], np.float32)[:, None]
 # A host nearer than this distance modulus covers so much sky that nobody classifies it without cleaning it first.
 _NEAREST = 23.5
 # Sources of each kind in a magnitude for each star of the host, where no distance gives the host's density.

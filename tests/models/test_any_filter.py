@@ -171,3 +171,10 @@ def test_blended_gaia_colours_do_not_overrule_sharper_bands():
 
 def test_real_members_stay_reliable_with_all_their_bands(m31_m33):
     assert reliable_massive(mc.classify(m31_m33, quiet=True)).mean() > 0.68
+
+
+def test_one_colour_makes_no_reliable_supergiant_of_an_m_dwarf():
+    dwarfs = mc.read_table(real("contaminants/milky_way_mlt.csv"))
+    table = Table({name: dwarfs[dwarfs.massclass.bands[name].column] for name in ("g", "i")})
+    table["ra"], table["dec"] = 10.9, 41.5  # on M31's disc
+    assert reliable_massive(mc.classify(table, "massive", quiet=True)).mean() < 0.06
