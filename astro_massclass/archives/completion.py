@@ -31,6 +31,7 @@ from ..values import numbers
 from .area import Area
 from .attach import attach, counterparts, without_blends
 from .discovery import named_tables
+from .record import Fetched, extend_record
 from .routes import Fetcher, gaia_release
 from .sources import GAIA_COLUMNS, band_column_name, bands_of, joined, no_sources, positions_of, read_sources
 
@@ -97,7 +98,7 @@ class Supply:
         """Read the user's table for a survey. Pan-STARRS's place takes any filters."""
         if archive.key not in self._read:
             table, bands = self.own[archive.key], () if archive is PS1 else bands_of(archive)
-            self.fetcher.record.append({"survey": archive.name, "table": "the user's own", "rows": len(table)})
+            self.fetcher.note(Fetched(archive.name, table="the user's own", rows=len(table)))
             try:
                 self._read[archive.key] = read_sources(table, archive, None, self.survey, self.system, bands=bands)
             except ColumnError as error:
@@ -188,9 +189,9 @@ class Completion:
             except ArchiveError as error:
                 if not archive.is_supplement or all(band.survey == "gaia" for band in self._had):
                     raise
-                log.warning(f"{error.problem} The result has no {archive.name} bands; a later run may add them.")
-                self.supply.fetcher.record.append({"survey": archive.name, "rows": 0, "failed": error.problem})
-        self.supply.fetcher.record_provenance(self.table)
+                gap = f"{error.problem} The result has no {archive.name} bands; a later run may add them."
+                self.supply.fetcher.note(Fetched(archive.name, failed=gap))
+        extend_record(self.table, self.supply.fetcher.record)
 
     def _lacks(self, band: Band) -> bool:
         """Say whether a band counts, and the table has no such filter from any survey."""

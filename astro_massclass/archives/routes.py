@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,6 +29,7 @@ from ..surveys.archives import (
 from .area import Area
 from .client import NotCached, Options, Selection
 from .discovery import discover, named_tables
+from .record import Fetched
 from .sources import joined, no_sources, read_route
 from .tap import TapClient
 from .tiles import Tile
@@ -130,7 +130,7 @@ class Fetcher:
     """Fetches sources in the form of `sources`, and keeps a `record` of where they came from."""
 
     options: Options = field(default_factory=Options)
-    record: list[dict[str, object]] = field(default_factory=list)
+    record: list[Fetched] = field(default_factory=list)
 
     def sources(self, archive: Archive, area: Area) -> tuple[Table, str]:
         """Return an archive's sources in an area, and the table that they came from."""
@@ -139,14 +139,15 @@ class Fetcher:
         routes = {route.service: route for route in archive.routes if url_of(route.service)}
         ways = [partial(ask_route, archive, routes[service], area) for service in _in_order(list(routes), area)]
         answer = self._first(ways, is_covered := archive.density > 0)
+        gap = ""
         if is_covered and not answer.client.rows:
-            log.warning(f"{answer.client.endpoint} returned nothing inside its footprint.")
+            gap = f"{answer.client.endpoint} returned nothing inside its footprint."
         elif answer.client.doubted:
-            log.warning(
+            gap = (
                 f"{answer.client.endpoint} returned nothing for {answer.client.doubted} of its tiles inside its "
                 "footprint. The next run asks for them again."
             )
-        return self._recorded(archive, answer), answer.table
+        return self._recorded(archive, answer, gap), answer.table
 
     def catalogue(self, galaxy: Galaxy, area: Area) -> Table | None:
         """Return the sources of a galaxy's Spitzer catalogue; None if it has no usable table on the galaxy."""
@@ -158,15 +159,20 @@ class Fetcher:
             # An outage passes, so it stops the run. A catalogue that isn't as expected would stop every run.
             if named_tables():
                 raise
-            log.warning(f"{error.problem} SEIP is asked instead, which has few sources in discs.")
-            self.record.append({"survey": SPITZER.name, "table": galaxy.spitzer, "rows": 0, "failed": error.problem})
-            return None
-        if not answer.parts or (area.field and not answer.client.rows):
-            log.warning(
-                f"{answer.table} has no sources here in {galaxy.name}, so SEIP is asked, which has few in discs."
-            )
-            return None
-        return self._recorded(SPITZER, answer)
+            table, problem = galaxy.spitzer or "", error.problem
+        else:
+            if answer.parts and (answer.client.rows or not area.field):
+                return self._recorded(SPITZER, answer)
+            table, problem = answer.table, f"{answer.table} has no sources here in {galaxy.name}."
+        gap = f"{problem} SEIP is asked instead, which has few sources in discs."
+        self.note(Fetched(SPITZER.name, table=table, failed=gap))
+        return None
+
+    def note(self, entry: Fetched) -> None:
+        """Add to the record, and warn of what is missing."""
+        self.record.append(entry)
+        if entry.failed:
+            log.warning(entry.failed)
 
     def _first(self, ways: Sequence[Callable[[Options], Answer]], is_covered: bool) -> Answer:
         """Return the first answer, and from the cache if any route's is there.
@@ -195,34 +201,31 @@ class Fetcher:
             empty.append(answer)
         if empty:
             return empty[0]
-        first = errors[0]
+        # A route that is down may well have what another refused, so an outage counts before a refusal.
+        first = min(errors, key=lambda error: isinstance(error, QueryError))
         problems = " ".join(error.problem for error in errors)
         raise type(first)(problems, first.advice, first.service, first.url, first.code) from first
 
-    def _recorded(self, archive: Archive, answer: Answer) -> Table:
+    def _recorded(self, archive: Archive, answer: Answer, gap: str = "") -> Table:
         client, parts = answer.client, [part for part in answer.parts if len(part)]
         answer.parts.clear()
         sources = joined(parts) if parts else no_sources(archive)
         queries = sorted(client.queries)
-        self.record.append(
-            {
-                "survey": archive.name,
-                "service": client.service.name,
-                "route": client.service.protocol,
-                "url": client.endpoint.url,
-                "table": answer.table,
-                "date": min(client.dates, default=""),
-                "rows": len(sources),
-                "n_doubted": client.doubted,
-                "n_queries": len(queries),
-                "queries": queries[: _MOST_RECORDED // max(map(len, queries), default=1)],
-            }
+        entry = Fetched(
+            archive.name,
+            service=client.service.name,
+            route=client.service.protocol,
+            url=client.endpoint.url,
+            table=answer.table,
+            date=min(client.dates, default=""),
+            rows=len(sources),
+            n_doubted=client.doubted,
+            n_queries=len(queries),
+            queries=queries[: _MOST_RECORDED // max(map(len, queries), default=1)],
+            failed=gap,
         )
+        self.note(entry)
         return sources
-
-    def record_provenance(self, table: Table) -> None:
-        """Add the record to a table's metadata, as JSON, which every format can hold."""
-        table.meta["MC_FETCH"] = json.dumps([*json.loads(table.meta.get("MC_FETCH", "[]")), *self.record])
 
 
 def _in_order(services: Sequence[Service], area: Area) -> list[Service]:

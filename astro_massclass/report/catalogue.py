@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
 import numpy as np
 from astropy.table import Column, Table
 from matplotlib.figure import Figure
@@ -11,6 +9,7 @@ from matplotlib.figure import Figure
 from ..analysis.census import census
 from ..analysis.classified import Classified
 from ..analysis.stellar import with_properties
+from ..archives.record import gaps, read_record
 from ..hints import Columns, PathLike, Surveys, Systems
 from ..models.load import ModelLike
 from ..models.model import Model
@@ -88,6 +87,8 @@ def write_report(
         f"and {result.reliable.sum():,} are reliable. "
         "The classes are a model's, from photometry alone: only a spectrum confirms one."
     )
+    for gap in gaps(table):
+        page.text(f"Missing from the archives: {gap}")
     if len(table):
         counts = tally.classes()
         page.heading("Counts")
@@ -202,10 +203,9 @@ def _provenance(page: Page, result: Classified) -> None:
             facts["Accuracy on those"] = (
                 f"{scores['accuracy']:.2f}, and {scores['reliable_accuracy']:.2f} if reliable ({scores['method']})"
             )
-    for asked in json.loads(meta.get("MC_FETCH", "[]")):
-        facts[f"{asked['service']}, {asked['table']}"] = (
-            f"{asked['rows']:,} sources {asked.get('url', '')} {asked.get('date', '')}"
-        )
+    for asked in read_record(result.table):
+        name = ", ".join(filter(None, (asked.survey, asked.table)))
+        facts[name] = f"{asked.rows:,} sources {asked.url} {asked.date}"
     page.facts(facts)
     page.heading("What to cite")
     page.text(

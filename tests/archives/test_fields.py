@@ -10,6 +10,7 @@ from astropy.table import QTable, Table, vstack
 
 import astro_massclass as mc
 from astro_massclass.archives.field import find_field
+from astro_massclass.archives.record import gaps
 from astro_massclass.archives.sources import band_column_name
 from astro_massclass.photometry.columns import find_columns
 from astro_massclass.sky.geometry import moved
@@ -217,9 +218,23 @@ def test_a_catalogue_that_is_not_as_expected_gives_way_too_but_an_outage_stops_t
         assert "has no table of J/ApJS/216/10 with positions, [3.6] and [4.5]" in caplog.text
         with mc.conf.set_temp("spitzer_table", "J/no/such"), pytest.raises(mc.QueryError, match="not found"):
             mc.classify_galaxy("Sextans A")
-        sky.in_maintenance = "tapvizier", "asu"
-        with pytest.raises(mc.ArchiveError, match="Spitzer at TAPVizieR"):
-            mc.classify_galaxy("Sextans A")
+        for sky.in_maintenance in (("tapvizier", "asu"), ("tapvizier",), ("asu",)):
+            with pytest.raises(mc.ArchiveError, match=r"Spitzer at TAPVizieR.*Try again later"):
+                mc.classify_galaxy("Sextans A")
+
+
+def test_the_report_says_what_the_archives_did_not_give(tmp_path):
+    stars = stars_of("Sextans A")
+    tables = {name: table for name, table in all_surveys(stars).items() if "allwise" not in name}
+    with Sky(tables).served():
+        out = mc.classify_galaxy("Sextans A", ps1=tables["II/389/ps1_dr2"])
+    mc.write_report(out, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    for words in ("SEIP is asked instead", "has no AllWISE bands", "Pan-STARRS, the user", "2MASS, fp_psc"):
+        assert words in page
+    with Sky(all_surveys(stars)).served():
+        (gap,) = gaps(mc.fetch_photometry(out))
+    assert "SEIP is asked instead" in gap
 
 
 @pytest.mark.parametrize("name", ["NGC 300", "NGC 3109", "M83", "NGC 5128", "M101"])

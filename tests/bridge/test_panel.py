@@ -17,6 +17,7 @@ from astro_massclass.bridge import work
 from astro_massclass.bridge.panel.products import DIAGRAMS, FORMATS
 from astro_massclass.pipeline.demo import DISTANCE
 
+from ..archives.services import Sky, all_surveys, simulated_stars
 from ..helpers import BANDS, COMMAND, assert_same_answers, eventually, serving
 from .peers import Peer, archives_at, program, python_hub
 
@@ -208,6 +209,13 @@ def test_a_galaxy_is_asked_for_with_its_own_distance(panel, peer):
     assert 'name="distance" value="Sextans A"' in card
     assert "Fetch again" in card
     assert 'role="alert"' in card
+
+
+def test_a_galaxys_card_says_what_the_archives_did_not_give(panel):
+    with Sky(all_surveys(simulated_stars(152.753, -4.693, 0.05, 40))).served():
+        assert panel.post("galaxy", {"name": "Sextans A"}).ok
+        assert "SEIP is asked instead" in panel.card()
+    assert panel.post(f"{panel.result}/save/report", {"format": "html"}).ok
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for a browser is a shell script")

@@ -8,6 +8,7 @@ import numpy as np
 from astropy.table import Table
 
 from ...analysis.stellar import properties
+from ...archives.record import gaps
 from ...errors import ColumnError, MassclassError, NoBandsError
 from ...models.results import FLAGS, probability_columns
 from ...photometry.stored import stored_map
@@ -61,6 +62,7 @@ class ResultView:
         column_map = stored_map(table)
         self.bands = {name: repr(where) for name, where in column_map.bands.items()}
         self.position, self.unused = column_map.position, column_map.unused_note()
+        self.gaps = gaps(table)
         self.distmod, self.ebv = _span(table, "mc_distmod"), _span(table, "mc_ebv")
 
 
