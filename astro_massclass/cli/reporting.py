@@ -126,7 +126,7 @@ def _census(options: Namespace) -> None:
 def _targets(options: Namespace) -> None:
     """Write a ranked follow-up list, and finding charts."""
     from ..report.lists import write_targets
-    from ..report.targets import targets
+    from ..report.targets import targets, why_no_targets
 
     if not options.output.lower().endswith(".reg"):
         table_format(options.output)
@@ -135,12 +135,13 @@ def _targets(options: Namespace) -> None:
     if options.charts:
         check_output(options.charts, options.overwrite)
     limits = shared.picked(options, "max_mag", "band", "n", "min_probability")
-    chosen = targets(_classified(options), **limits, **_field_options(options))
+    table = _classified(options)
+    chosen = targets(table, **limits, **_field_options(options))
     band = None if options.max_mag is None else options.band
     write_targets(chosen, options.output, band=band, **shared.picked(options, "overwrite", "all_columns", "columns"))
     print(f"Wrote {len(chosen):,} targets to {options.output}. Expect {chosen.meta['MC_EXPEC']:.1f} true members.")
-    if not len(chosen) and options.n is None:
-        print("No row qualifies. -n 20 alone lists the best 20, however uncertain.")
+    if not len(chosen) and options.n != 0:
+        print(why_no_targets(table) + " -n 20 alone lists the best 20, however uncertain." * (options.n is None))
     if options.charts and len(chosen):
         from ..report.charts import write_charts
 

@@ -16,16 +16,15 @@ from ..models.model import Model
 from ..output import check_output
 from ..photometry.stored import KEY, to_json
 from ..sky.positions import find_positions
-from ..values import id_column
 from .axes import axis, default_axes
 from .diagrams import draw
+from .ids import identifiers
 from .lists import shown_bands
 from .page import MASSIVE_PAPER, SDSS_PAPER, Page
 from .summary import Tally
 from .targets import targets
 
 _BEST = 10
-_ROW = "mc_report_row"
 _SHOWN = (
     ("probability", "mc_prob", ".2f"),
     ("in this field", "target_prob", ".2f"),
@@ -156,9 +155,8 @@ def _candidates(page: Page, result: Classified) -> None:
     if not result.reliable.any():
         return
     table, model = _field_arguments(result)
-    table[_ROW] = np.arange(len(table))
     best = targets(table, model=model)
-    best = best[result.reliable[best[_ROW]]]
+    best = best[result.reliable[best["target_row"]]]
     if len(best):
         page.heading("Best candidates")
         page.text(
@@ -173,14 +171,14 @@ def _candidates(page: Page, result: Classified) -> None:
 
 def _rows_in_brief(result: Classified) -> Table:
     """Return what identifies and describes a few targets, without the columns that are blank in all."""
-    table, key = result.table, id_column(result.table)
+    table, ids = result.table, identifiers(result.table)
     positions = zip(("RA", "Dec"), find_positions(table, result.columns) or (), strict=False)
     measures = [(label, values, ".6f") for label, values in positions]
     for label, column, form in _SHOWN:
         if column in table.colnames:
             measures.append((label, axis(result, column).values, form))
     measures += [(band.label, result.photometry[band.name][0], ".2f") for band in shown_bands(result)]
-    columns = [Column(table[_ROW], "row"), *([table[key]] if key else [])]
+    columns = [Column(table["target_row"], "row"), *([] if ids is None else [ids])]
     columns += [Column(values, label, format=form) for label, values, form in measures if np.isfinite(values).any()]
     brief = Table()
     brief.add_columns(columns, rename_duplicate=True)

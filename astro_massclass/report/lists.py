@@ -19,13 +19,15 @@ from ..output import atomic
 from ..pipeline.tables import write_table
 from ..sky.positions import find_positions, require_positions
 from ..surveys.records import Band
-from ..values import id_column, numbers, texts
+from ..values import numbers, texts
+from .ids import id_texts, identifiers
 from .style import colour_of
 
 # Micrometres: a list shows the well-filled bands that are nearest to these.
 _WAVELENGTHS = (0.48, 0.78, 3.6)
 _HEADINGS = {
     "target_rank": "Rank", "target_class": "Class", "target_prob": "P", "mc_logL": "logL", "target_note": "Note",
+    "target_row": "Row",
 }  # fmt: skip
 
 
@@ -40,11 +42,10 @@ class Labels:
     @classmethod
     def of(cls, table: Table) -> Labels:
         """Read the labels. A row without an id has an empty one."""
-        key, is_list = id_column(table), "target_rank" in table.colnames
+        is_list = "target_rank" in table.colnames
         ranks = numbers(table["target_rank"], "target_rank") if is_list else np.arange(1, len(table) + 1)
         classes = table["target_class" if "target_class" in table.colnames else "mc_class"]
-        ids = texts(table[key]).tolist() if key else [""] * len(table)
-        return cls(ranks.astype(int).tolist(), ids, texts(classes).tolist())
+        return cls(ranks.astype(int).tolist(), id_texts(table).tolist(), texts(classes).tolist())
 
 
 def sexagesimal(ra: Floats, dec: Floats) -> tuple[list[str], list[str]]:
@@ -80,8 +81,10 @@ def _rounded(values: Floats, name: str, description: str, unit: u.UnitBase | Non
 
 def _short_list(table: Table, band: str | None, columns: Columns, is_for_paper: bool) -> Table:
     """Return the columns that an observer or a reader needs. They keep their names, unless they are for a paper."""
-    result, key = Classified(table, columns=columns), id_column(table)
-    short = [table["target_rank"], *([table[key]] if key else [])]
+    result, ids = Classified(table, columns=columns), identifiers(table)
+    # Without an id, the notes name rows by their numbers.
+    names = [ids] if ids is not None else [table["target_row"]] if "target_row" in table.colnames else []
+    short = [table["target_rank"], *names]
     if positions := find_positions(table, columns):
         ra, dec = sexagesimal(*positions)
         short.append(Column(ra, "RA", str, description="Right ascension, ICRS (h:m:s)"))
@@ -99,11 +102,11 @@ def _short_list(table: Table, band: str | None, columns: Columns, is_for_paper: 
     short += [] if is_for_paper else [table["mc_class"], table["mc_reliable"]]
     if "target_note" in table.colnames and (not is_for_paper or any(texts(table["target_note"]))):
         short.append(table["target_note"])
-    names = [
+    headings = [
         _HEADINGS.get(column.info.name, column.info.name) if is_for_paper else column.info.name for column in short
     ]
     out = Table(meta={"name": "Targets"})
-    out.add_columns(short, names=names, rename_duplicate=True)
+    out.add_columns(short, names=headings, rename_duplicate=True)
     return out
 
 
@@ -195,7 +198,18 @@ def write_regions(
         circles.append(CircleSkyRegion(centre, radius, meta=meta, visual={"edgecolor": colour_of(name, classes)}))
     text = Regions(circles).serialize(format="ds9", precision=7) or "# Region file format: DS9\n"
     with atomic(path, overwrite) as file:
-        file.write(text.encode())
+        file.write(_without_global(text).encode())
+
+
+def _without_global(text: str) -> str:
+    """Move what all regions share onto each one's line: Aladin answers DS9's ``global`` line with an error."""
+    if not (shared := re.search(r"^global (.*)\n", text, re.MULTILINE)):
+        return text
+    lines = text.replace(shared[0], "", 1).splitlines()
+    return "".join(
+        f"{line}{'' if '#' in line else ' #'} {shared[1]}\n" if line.startswith("circle") else f"{line}\n"
+        for line in lines
+    )
 
 
 def _ds9_text(text: str) -> str:

@@ -15,7 +15,8 @@ from ..hints import Floats
 from ..models.load import ModelLike
 from ..models.results import FLAGS
 from ..surveys.records import Band
-from ..values import id_column, plain, texts
+from ..values import plain, texts
+from .ids import id_texts, identifiers
 from .style import GREY, colour_of, literal, look, sized_figure
 
 _TEMPLATES_SHOWN = 3
@@ -53,23 +54,30 @@ def find_row(table: Table, row: int | str, id: int | str | None) -> int:
         if not -len(table) <= row < len(table):
             raise MassclassError(f"There is no row {row}: the table has {len(table)}, counted from 0.")
         return int(row) % len(table)
-    wanted, key = str(row if id is None else id).strip(), id_column(table)
-    # A table may have names beside its id, or in a column that is called after a catalogue.
-    others = [name for name in table.colnames if plain(table[name])[0].dtype.kind in "SUO" and name[:3] != "mc_"]
-    for name in dict.fromkeys([key, *others] if key else others):
-        rows = np.flatnonzero(np.char.strip(texts(table[name])) == wanted)
+    wanted = str(int(id) if isinstance(id, float) and id.is_integer() else row if id is None else id).strip()
+    # A table may have names beside its id, in a column that is called after a catalogue, or the archives' ids.
+    others = [
+        table[name]
+        for name in table.colnames
+        if name[:3] != "mc_" and (plain(table[name])[0].dtype.kind in "SUO" or name.lower().endswith("_id"))
+    ]
+    ids = identifiers(table)
+    for column in others if ids is None else [ids, *others]:
+        rows = np.flatnonzero(texts(column) == wanted)
         if len(rows) > 1:
-            raise MassclassError(f"{name} is '{wanted}' in the rows {listed(map(str, rows))}. Choose one with row=.")
+            raise MassclassError(f"{column.info.name} is '{wanted}' in the rows {listed(rows)}. Choose one with row=.")
         if len(rows):
             return int(rows[0])
-    raise MassclassError(f"No row has the id '{wanted}'{f' in {key}' if key else ', and no column is an id'}.")
+    where = ", and no column is an id" if ids is None else f" in {ids.info.name}"
+    raise MassclassError(f"No row has the id '{wanted}'{where}.")
 
 
 def draw_star(result: Classified, row: int, figure: Figure | None = None) -> Figure:
     """Draw one row over the templates of its likeliest classes, with its probabilities and what decided them."""
-    result, number = result.of(result.table[[row]]), row
+    (key,) = id_texts(result.table, slice(row, row + 1))
+    result = result.of(result.table[[row]])
     if not any(np.isfinite(mag[0]) for mag, _ in result.photometry.values()):
-        raise MassclassError(f"Row {number} has no photometry to draw.")
+        raise MassclassError(f"Row {row} has no photometry to draw.")
     explanation = explain(result, 0)
     figure = sized_figure((12.5, 5.2), figure)
     has_evidence = bool(explanation and explanation.evidence)
@@ -78,8 +86,7 @@ def draw_star(result: Classified, row: int, figure: Figure | None = None) -> Fig
     _probabilities(axes[1], result)
     if explanation and explanation.evidence:
         _evidence(axes[2], result, explanation.evidence)
-    key = id_column(result.table)
-    name = f"{texts(result.table[key])[0].strip()} (row {number})" if key else f"Row {number}"
+    name = f"{key} (row {row})" if key else f"Row {row}"
     flags = str(texts(result.table["mc_flags"])[0]).replace(",", ", ")
     figure.suptitle(literal(f"{name}: {_verdict(result, 0)}{f' ({flags})' if flags else ''}"))
     if result.given[0]:

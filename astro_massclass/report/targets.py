@@ -14,13 +14,14 @@ from ..analysis.counterparts import neighbours
 from ..analysis.field import Body, Classes, Field
 from ..analysis.rules import RARE
 from ..analysis.stellar import Properties
-from ..errors import MassclassError
+from ..errors import MassclassError, listed
 from ..hints import Bools, Columns, Floats, Ints
 from ..models.load import ModelLike
 from ..models.results import FLAGS
 from ..photometry.extract import magnitudes
 from ..surveys.records import Band
-from ..values import id_column, texts
+from .ids import id_texts
+from .summary import Tally
 
 #: Above this probability the classifier's own errors outweigh the differences, so luminosity decides the rank.
 NEAR_CERTAIN = 0.85
@@ -78,9 +79,10 @@ def targets(
     -------
     astropy.table.Table
         The rows with all their columns, and ``mc_logL`` if there is a distance. In front are ``target_rank``,
-        ``target_class``, ``target_prob``, ``target_expected`` (the true members expected down to that row) and
-        ``target_note`` (a close neighbour, a shared counterpart, an uncertain class). ``meta["MC_EXPEC"]`` is the
-        number of true members expected in the list. Rows with a flag such as ``outlier`` are never listed.
+        ``target_class``, ``target_prob``, ``target_expected`` (the true members expected down to that row),
+        ``target_note`` (a close neighbour, a shared counterpart, an uncertain class) and ``target_row`` (its row in
+        `table`, from 0). ``meta["MC_EXPEC"]`` is the number of true members expected in the list. Rows with a flag
+        such as ``outlier`` are never listed.
 
     Examples
     --------
@@ -122,6 +124,13 @@ def targets(
     return _as_list(field, rows[order], sought, probability[order])
 
 
+def why_no_targets(table: Table) -> str:
+    """Say which flags keep rows of a classified table off every list."""
+    flags = Tally().add(table).flags()
+    barred = [f"{flag} ({rows:,})" for flag, rows in flags["flag", "rows"].iterrows() if flag not in _UNCERTAIN]
+    return "No row qualifies." + (f" Rows with these flags are never listed: {listed(barred)}." if barred else "")
+
+
 def _ranked(field: Field, rows: Ints, probability: Floats, is_wanted: Bools) -> Ints:
     """Return the places in `rows` of the wanted ones, the best first, with each star once."""
     places = np.flatnonzero(is_wanted)
@@ -154,6 +163,7 @@ def _as_list(field: Field, rows: Ints, sought: np.ndarray, probability: Floats) 
         "target_prob": (probability, "Probability of the classes asked for, in this field", "stat.probability"),
         "target_expected": (np.cumsum(probability), "True members expected down to this row", "meta.number"),
         "target_note": (notes, "What to check before observing", "meta.note"),
+        "target_row": (rows, "Row in the classified table, counted from 0", "meta.record"),
     }
     for place, (name, (values, description, ucd)) in enumerate(added.items()):
         out.columns.pop(name, None)
@@ -164,8 +174,7 @@ def _as_list(field: Field, rows: Ints, sought: np.ndarray, probability: Floats) 
 
 def _notes(field: Field, rows: Ints, sought: np.ndarray) -> list[str]:
     """Say for each target how it was classed, if not reliably as sought, and which rows lie close to it."""
-    result, key = field.result, id_column(field.result.table)
-    ids = texts(result.table[key]) if key else np.full(len(result.table), "")
+    result, ids = field.result, id_texts(field.result.table)
     is_shared = field.flagged(["shared_counterpart"])
     twins = defaultdict(list)
     for row in np.flatnonzero(np.bincount(field.star)[field.star] > 1):

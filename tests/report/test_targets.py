@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from regions import Regions
 
 import astro_massclass as mc
-from astro_massclass.report.lists import sexagesimal
+from astro_massclass.report.lists import Labels, sexagesimal
+from astro_massclass.report.star import find_row
 
 from ..helpers import BANDS, cells, run
 from ..prerequisites import ROOT, real
@@ -195,3 +196,45 @@ def test_the_best_of_ngc_2403_lie_in_the_galaxy():
     best = mc.classify(mc.read_table(real("fields/ngc2403_east.csv"))).massclass.targets("RSG", n=30)
     r25 = mc.Ellipse(SkyCoord(114.2142, 65.6026, unit="deg"), 9.975 * u.arcmin, 5.04 * u.arcmin, 126 * u.deg)
     assert r25.contains(best["RA"], best["Dec"]).sum() >= 27
+
+
+def test_a_single_region_is_on_one_line_for_aladin(result, tmp_path):
+    for n in (1, 3):
+        best = result.massclass.targets("RSG", n=n)
+        mc.write_regions(best, tmp_path / "t.reg", overwrite=True)
+        assert "global" not in (tmp_path / "t.reg").read_text()
+        read = [
+            (str(one.meta["text"]), one.meta["tag"], one.visual["edgecolor"])
+            for one in Regions.read(tmp_path / "t.reg")
+        ]
+        assert read == [(str(key), ["RSG"], "#D55E00") for key in best["id"]]
+
+
+@pytest.mark.parametrize("kind", ["float", "Star", "2MASS", "archives", "none"])
+def test_a_target_is_listed_drawn_and_found_by_one_name(result, tmp_path, kind):
+    rows = np.arange(len(result))
+    names = [f"J{k}" for k in rows]
+    del result["id"]
+    if kind != "none":
+        result["spitzer_id"] = np.ma.masked_where(rows % 2 == 0, rows)
+        result["gaia_id"] = np.ma.masked_where(rows % 4 == 1, 2**62 + rows)
+    if kind == "float":
+        result["ID"], names = rows + 1.0, [str(k + 1) for k in rows]
+    elif kind == "archives":
+        names = [f"Spitzer {k}" if k % 2 else f"Gaia {2**62 + k}" for k in rows.tolist()]
+    elif kind != "none":
+        result.add_column(names, 0 if kind == "2MASS" else 3, kind)
+    best = result.massclass.targets("RSG", n=12)
+    assert cells(result["ra"][best["target_row"]]) == cells(best["ra"])
+    expected = [str(k) if kind == "none" else names[k] for k in best["target_row"]]
+    mc.write_targets(best, tmp_path / "list.csv")
+    assert list(map(str, cells(mc.read_table(tmp_path / "list.csv").columns[1]))) == expected
+    if kind != "none":
+        assert Labels.of(best).ids == expected
+        assert [find_row(result, 0, name) for name in expected] == cells(best["target_row"])
+
+
+def test_an_empty_list_comes_with_its_reason(field, tmp_path, capsys):
+    mc.write_table(mc.classify(field), tmp_path / "in.fits")
+    assert run("targets", tmp_path / "in.fits", "-n", 5, "-o", tmp_path / "list.csv") == 0
+    assert re.search(r"never listed: .*no_distance \(\d+\)", capsys.readouterr().out)

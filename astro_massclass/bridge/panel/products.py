@@ -16,7 +16,7 @@ from ...pipeline.tables import write_table
 from ...report.catalogue import write_report
 from ...report.diagrams import plot
 from ...report.lists import write_targets
-from ...report.targets import targets
+from ...report.targets import targets, why_no_targets
 from ...values import booleans, texts
 from ..publish import STAMP
 from ..store import Result
@@ -30,7 +30,6 @@ FORMATS = {
 }
 # In inches: small enough for the letters to be read at half a laptop's width, and sharp on its screen.
 _DIAGRAM_SIZE, _STAR_SIZE, _DPI = (5.0, 4.0), (9.0, 4.2), 160
-_ROW = "panel_row_number"
 # matplotlib draws only one figure at a time safely.
 _drawing = threading.Lock()
 
@@ -58,17 +57,15 @@ def class_rows(result: Result, name: str) -> Ints:
     return np.flatnonzero((texts(table["mc_class"]) == name) & booleans(table["mc_reliable"]).filled(False))
 
 
-def best_targets(result: Result, name: str, count: str) -> tuple[Table, Ints]:
-    """Return the target list for a class, or for all if `name` is empty, and the rows of the result that it holds."""
+def best_targets(result: Result, name: str, count: str) -> Table:
+    """Return the target list for a class, or for all if `name` is empty. An empty list is refused."""
     if count.strip() and not count.strip().isdecimal():
         raise MassclassError("The number of targets must be a whole number.")
     n = int(count) if count.strip() else None
-    numbered = result.table.copy(copy_data=False)
-    numbered[_ROW] = np.arange(len(numbered))
-    chosen = targets(numbered, [name] if name else None, n=n, model=result.settings.model)
-    rows = np.asarray(chosen[_ROW])
-    chosen.remove_column(_ROW)
-    return chosen, rows
+    chosen = targets(result.table, [name] if name else None, n=n, model=result.settings.model)
+    if not len(chosen):
+        raise MassclassError(why_no_targets(result.table))
+    return chosen
 
 
 def save(result: Result, what: str, path: Path, name: str, count: str) -> None:
@@ -78,7 +75,7 @@ def save(result: Result, what: str, path: Path, name: str, count: str) -> None:
         table.meta.pop(STAMP, None)  # or, opened and broadcast at once, it would be taken for an echo
         write_table(table, path)
     elif what == "targets":
-        write_targets(best_targets(result, name, count)[0], path)
+        write_targets(best_targets(result, name, count), path)
     else:
         with _drawing:
             write_report(result.table, path, model=result.settings.model)

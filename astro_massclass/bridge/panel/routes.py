@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import NoReturn
 
+import numpy as np
 from flask import Blueprint, Response, abort, jsonify, render_template, request, send_file
 from werkzeug.exceptions import HTTPException
 from werkzeug.utils import secure_filename
@@ -120,12 +121,10 @@ class Routes:
     def select_targets(self, number: int) -> str:
         """Select the best targets in the other programs."""
         result = self._result(number)
-        chosen, rows = products.best_targets(result, request.form.get("class", ""), request.form.get("count", ""))
-        if not len(rows):
-            raise MassclassError("No row qualifies as a target.")
-        programs = self._worker.publisher.send_rows(result, rows)
+        chosen = products.best_targets(result, request.form.get("class", ""), request.form.get("count", ""))
+        programs = self._worker.publisher.send_rows(result, np.asarray(chosen["target_row"]))
         return (
-            f"Sent {len(rows):,} targets of '{result.name}' to {', '.join(programs)} as a selection. "
+            f"Sent {len(chosen):,} targets of '{result.name}' to {', '.join(programs)} as a selection. "
             f"Expect {chosen.meta['MC_EXPEC']:.1f} true members."
         )
 

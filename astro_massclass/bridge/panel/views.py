@@ -12,9 +12,10 @@ from ...archives.record import gaps
 from ...errors import ColumnError, MassclassError, NoBandsError
 from ...models.results import FLAGS, probability_columns
 from ...photometry.stored import stored_map
+from ...report.ids import id_texts
 from ...report.style import GREY, colour_of
 from ...report.summary import Tally
-from ...values import booleans, id_column, numbers, texts
+from ...values import booleans, numbers, texts
 from ..store import Entry, Result
 from ..work import has_positions, lacks_photometry
 
@@ -104,8 +105,7 @@ class StarView:
 
     def __init__(self, result: Result, row: int) -> None:
         star = result.table[row : row + 1]
-        key = id_column(star)
-        self.id = str(texts(star[key])[0]) if key else ""
+        self.id = str(id_texts(result.table, slice(row, row + 1))[0])
         self.given = str(texts(star["mc_class"])[0])
         self.is_reliable = bool(booleans(star["mc_reliable"]).filled(False)[0])
         self.flags = {flag: FLAGS.get(flag, "") for flag in str(texts(star["mc_flags"])[0]).split(",") if flag}
