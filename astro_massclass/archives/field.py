@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from astropy.table import Table, vstack
 from astropy.utils.data import conf as data_conf
 
 from ..config import conf
-from ..errors import ArchiveError, MassclassError
+from ..errors import ArchiveError, ColumnError, MassclassError
 from ..sky.foreground import fit_foreground
 from ..sky.geometry import Ellipse, degrees, separation
 from ..sky.positions import parse_position
@@ -118,15 +119,21 @@ def _cut(galaxy: Galaxy | None, max_mag: float | bool | None) -> float | None:
 
 
 def _resolved(name: str) -> SkyCoord:
-    if position := parse_position(name):
+    try:
+        position = parse_position(name)
+    except ColumnError as error:
+        raise MassclassError(f"'{name}' is no position. Write '152.75 -4.69' or '10:11:01 -04:41:34'.") from error
+    if position:
         return SkyCoord(*position, unit="deg")
     try:
         with data_conf.set_temp("remote_timeout", conf.timeout):
             return SkyCoord.from_name(name, cache=True)
     except NameResolveError as error:
+        close = difflib.get_close_matches(name, [galaxy.name for galaxy in GALAXIES], 1, 0.8)
         raise MassclassError(
             f"'{name}' is none of the {len(GALAXIES)} registry galaxies, and the name resolver (Sesame) doesn't know "
             "it or can't be reached. Check the spelling, or give a centre such as '152.75 -4.69' and a radius."
+            + (f" The registry has {close[0]}." if close else "")
         ) from error
 
 

@@ -14,7 +14,7 @@ from ..archives.fetch import fetch_photometry
 from ..errors import ColumnError, MassclassError, NoBandsError
 from ..models.model import Model
 from ..pipeline.classify import provenance
-from ..pipeline.galaxy import bands_read, classify_galaxy, fetchable_model
+from ..pipeline.galaxy import bands_read, check_options, classify_galaxy, fetchable_model
 from ..report.summary import Tally
 from ..sky.positions import find_positions
 from ..sky.registry import galaxy_named
@@ -184,7 +184,8 @@ class Worker:
         return table
 
     def _fetch(self, entry: Entry, task: Task) -> Table:
-        settings, bands = entry.settings, bands_read(_fetchable_model(entry))
+        settings, model = entry.settings, _fetchable_model(entry)
+        check_options(model, entry.table, settings.distance, settings.ebv, settings.priors)
         self.say(f"'{entry.name}': the archives are asked about its {len(entry.table or ()):,} positions.")
         with self._archives:
             task.report("Asking the archives")
@@ -193,7 +194,7 @@ class Worker:
                 settings.columns,
                 survey=settings.survey,
                 system=settings.system,
-                bands=bands,
+                bands=bands_read(model),
                 on_progress=task.report,
             )
         task.report("Classifying")

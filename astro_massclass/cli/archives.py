@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from pathlib import Path
 
 from ..errors import MassclassError
-from ..io.write import table_format
-from ..output import atomic, check_output
+from ..output import atomic
 from ..pipeline.tables import write_table
 from ..report.summary import Tally
 from . import options as shared
 from .classifying import TABLE_OUTPUT
+
+_PICTURES = ("png", "pdf", "svg")
 
 
 def add_commands(commands: shared.Commands) -> None:
@@ -19,7 +21,9 @@ def add_commands(commands: shared.Commands) -> None:
     parser.add_argument("name", metavar="NAME", nargs="+", help="a galaxy, or a centre such as '152.75 -4.69'")
     shared.add_output(parser, TABLE_OUTPUT)
     parser.add_argument("--radius", help="such as 5arcmin (default: the registry's, or 5arcmin)")
-    parser.add_argument("--foreground-plot", metavar="PNG", help="also draw the fit of the foreground limits")
+    parser.add_argument(
+        "--foreground-plot", metavar="FILE", help="also draw the fit of the foreground limits: .png, .pdf or .svg"
+    )
     parser.add_argument(
         "--max-mag", metavar="G", type=_max_mag, help="the faintest Gaia G, or none (default: a cut in the Clouds only)"
     )
@@ -42,13 +46,16 @@ def _max_mag(text: str) -> float | bool:
     return False if text.lower() == "none" else float(text)
 
 
+def _picture_format(name: str) -> str:
+    return Path(name).suffix.lower()[1:] or "png"
+
+
 def _galaxy(options: Namespace) -> None:
     """Classify a galaxy's stars, from Spitzer, Pan-STARRS, Gaia, 2MASS and AllWISE."""
     from ..pipeline.galaxy import classify_galaxy
 
-    table_format(options.output)
-    for path in filter(None, (options.output, options.foreground_plot)):
-        check_output(path, options.overwrite)
+    if options.foreground_plot and _picture_format(options.foreground_plot) not in _PICTURES:
+        raise MassclassError(f"End the name '{options.foreground_plot}' in .png, .pdf or .svg.")
     if options.foreground_plot and options.gaia is False:
         raise MassclassError("--foreground-plot needs Gaia.")
     name = " ".join(options.name)
@@ -70,7 +77,7 @@ def _draw_foreground(name: str, options: Namespace) -> None:
     field = find_field(name, options.radius, options.max_mag)
     stars = gaia_field(field, Supply(Fetcher(Options(quiet=True)), {"gaia": options.gaia}))  # from the cache, by now
     with atomic(options.foreground_plot, options.overwrite) as file:
-        plot_foreground(stars, field.body).savefig(file, format="png", dpi=120)
+        plot_foreground(stars, field.body).savefig(file, format=_picture_format(options.foreground_plot), dpi=120)
     print(f"Wrote {options.foreground_plot}.")
 
 

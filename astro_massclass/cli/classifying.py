@@ -4,19 +4,14 @@ from __future__ import annotations
 
 from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..analysis.files import classify_file
 from ..errors import MassclassError
-from ..io.write import table_format
 from ..output import atomic, check_output
 from ..pipeline.classify import classify
 from ..pipeline.tables import write_table
 from ..report.summary import Tally
 from . import options as shared
-
-if TYPE_CHECKING:
-    pass
 
 TABLE_OUTPUT = "the table to write: .fits, .vot, .parquet, .csv, .tsv, .ecsv or .tbl"
 
@@ -25,12 +20,18 @@ def add_commands(commands: shared.Commands) -> None:
     """Add the two commands."""
     parser = shared.add_command(commands, "demo", _demo)
     parser.add_argument(
-        "-o", "--output", metavar="FOLDER", type=Path, default=Path(), help="where to write (default: here)"
+        "-o",
+        "--output",
+        dest="folder",
+        metavar="FOLDER",
+        type=Path,
+        default=Path(),
+        help="where to write (default: here)",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace the files of an earlier demo")
 
     parser = shared.add_command(commands, "classify", _classify)
-    parser.set_defaults(keeps_input=True)
+    parser.set_defaults(copies_input=True)
     shared.add_input(parser)
     shared.add_output(parser, TABLE_OUTPUT)
     shared.add_model(parser)
@@ -47,9 +48,9 @@ def _demo(options: Namespace) -> None:
     """Classify a small simulated field, and draw it."""
     from ..pipeline.demo import DISTANCE, NOTE, simulated_field
 
-    options.output.mkdir(parents=True, exist_ok=True)
+    options.folder.mkdir(parents=True, exist_ok=True)
     paths = [
-        check_output(options.output / f"massclass-demo{end}", options.overwrite)
+        check_output(options.folder / f"massclass-demo{end}", options.overwrite)
         for end in ("-input.vot", ".vot", ".png")
     ]
     print(NOTE)
@@ -74,13 +75,13 @@ def _classify(options: Namespace) -> None:
     local = shared.picked(options, *shared.STAND_INS)
     if options.fetch:
         from ..archives.fetch import fetch_photometry
-        from ..pipeline.galaxy import bands_read, fetchable_model
+        from ..pipeline.galaxy import bands_read, check_options, fetchable_model
 
-        table_format(options.output)
-        model = fetchable_model(options.model, options.ps1)
+        model, table = fetchable_model(options.model, options.ps1), shared.read_input(options)
+        check_options(model, table, options.distance, options.ebv, options.priors)
         reading = shared.picked(options, "columns", "survey", "system", "refresh", "quiet")
-        table = fetch_photometry(shared.read_input(options), bands=bands_read(model), **local, **reading)
-        result = classify(table, model, **arguments)
+        table = fetch_photometry(table, bands=bands_read(model), **local, **reading)
+        result = classify(table, model, **arguments, quiet=options.quiet)
         if options.properties:
             result = result.massclass.properties(quiet=options.quiet)
         write_table(result, options.output, options.overwrite)

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from ..errors import MassclassError
 from ..version import __version__
 from . import archives, classifying, reporting, samp, training
+from .files import check_files
 from .options import apply_settings
 
 
@@ -38,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
         apply_settings(getattr(options, "config", []))
+        check_files(options)
         return int(options.run(options) or 0)
     except MassclassError as error:
         print(f"massclass: {error}", file=sys.stderr)
@@ -46,7 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        print(f"massclass: {error}.", file=sys.stderr)
+        cause = f"'{error.filename}': {error.strerror}" if error.filename and error.strerror else error
+        print(f"massclass: {cause}.", file=sys.stderr)
     except KeyboardInterrupt:
         print("massclass: Interrupted.", file=sys.stderr)
         return 130

@@ -12,7 +12,7 @@ from astropy.table import Table
 
 from ..config import conf
 from ..errors import MassclassError, listed
-from ..output import check_output
+from ..io.write import table_format
 from ..pipeline.tables import read_table
 
 
@@ -67,8 +67,17 @@ def add_input(parser: ArgumentParser) -> None:
     parser.add_argument("--table", metavar="N", help="which table of the file, by number or name")
 
 
-def add_output(parser: ArgumentParser, what: str, required: bool = True) -> None:
-    """Add the output file."""
+def page_name(name: str) -> None:
+    """Refuse a name that promises something other than a web page."""
+    if Path(name).suffix.lower() not in ("", ".html", ".htm"):
+        raise MassclassError(f"The page is HTML, so end the name '{name}' in .html.")
+
+
+def add_output(
+    parser: ArgumentParser, what: str, required: bool = True, check: Callable[[str], object] | None = table_format
+) -> None:
+    """Add the output file. `check` refuses a name whose ending doesn't suit it."""
+    parser.set_defaults(check_name=check)
     parser.add_argument("-o", "--output", metavar="OUT", required=required, help=what)
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
 
@@ -108,7 +117,9 @@ def add_model(parser: ArgumentParser, default: str | None = "auto") -> None:
 
 def add_quiet(parser: ArgumentParser) -> None:
     """Add ``--quiet``."""
-    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    parser.add_argument(
+        "-q", "--quiet", action="store_true", help="show no progress, and no notes on the model and columns"
+    )
 
 
 def add_settings(parser: ArgumentParser) -> None:
@@ -142,16 +153,7 @@ def picked(options: Namespace, *names: str) -> dict[str, Any]:
 
 
 def read_input(options: Namespace) -> Table:
-    """Check the output, so that no work is done in vain, and read the input."""
-    if options.output:
-        target, source = check_output(options.output, options.overwrite), Path(options.input).expanduser()
-        if (
-            target.exists()
-            and source.exists()
-            and target.samefile(source)
-            and not getattr(options, "keeps_input", False)
-        ):
-            raise MassclassError(f"'{target}' is the input, which would be lost. Choose another name.")
+    """Read the input."""
     return read_table(options.input, options.table)
 
 

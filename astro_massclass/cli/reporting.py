@@ -5,11 +5,12 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from astropy.table import Table
+from astropy import log
+from astropy.table import Column, Table
 
+from ..analysis.classified import Classified
 from ..errors import MassclassError
 from ..io.write import table_format
-from ..output import check_output
 from ..pipeline.classify import classify
 from ..pipeline.tables import write_table
 from . import options as shared
@@ -18,11 +19,13 @@ from . import options as shared
 def add_commands(commands: shared.Commands) -> None:
     """Add the three commands."""
     parser = shared.add_command(commands, "report", _report)
-    _add_result(parser, "the HTML page to write")
+    _add_result(parser)
+    shared.add_output(parser, "the HTML page to write", check=shared.page_name)
     parser.add_argument("--title", help="the page's title")
 
     parser = shared.add_command(commands, "census", _census)
-    _add_result(parser, "a table to write the counts to", required=False)
+    _add_result(parser)
+    shared.add_output(parser, "a table to write the counts to", required=False)
     _add_field(parser)
     parser.add_argument(
         "--min-logL", "--min-logl", metavar="L", type=float,
@@ -30,10 +33,12 @@ def add_commands(commands: shared.Commands) -> None:
     )  # fmt: skip
 
     parser = shared.add_command(commands, "targets", _targets)
-    _add_result(parser, "the list: .tex, .mrt or .csv to paste, .reg for DS9, or .fits, .vot and so on for all columns")
+    _add_result(parser)
+    about = "the list: .tex, .mrt or .csv to paste, .reg for DS9, or .fits, .vot and so on for all columns"
+    shared.add_output(parser, about, check=lambda name: name.lower().endswith(".reg") or table_format(name))
     _add_field(parser)
     parser.add_argument("--max-mag", metavar="MAG", type=float, help="the faintest magnitude in --band")
-    parser.add_argument("--band", default="r", help="the band of --max-mag (default: r)")
+    parser.add_argument("--band", help="the band of --max-mag (default: r), which the list then shows")
     parser.add_argument("-n", type=int, help="the best so many, however uncertain (default: the reliable rows)")
     parser.add_argument(
         "--min-probability", metavar="P", type=float, help="the rows of this probability or more, reliable or not"
@@ -46,9 +51,8 @@ def add_commands(commands: shared.Commands) -> None:
     parser.add_argument("--chart-size", metavar="ANGLE", default="1arcmin", help="a chart's width (default: 1arcmin)")
 
 
-def _add_result(parser: ArgumentParser, output: str, required: bool = True) -> None:
+def _add_result(parser: ArgumentParser) -> None:
     shared.add_input(parser)
-    shared.add_output(parser, output, required)
     parser.add_argument(
         "--model", help="the model that classified IN; if IN has no classes, the one to classify it with"
     )
@@ -70,12 +74,15 @@ def _add_field(parser: ArgumentParser) -> None:
 
 def _classified(options: Namespace) -> Table:
     """Read the input. Classify it if it has no classes, or if the options change what its classes rest on."""
-    from ..analysis.classified import Classified
-
     table, model = shared.read_input(options), options.model or "auto"
     arguments = shared.picked(options, "columns", "survey", "system", "distance", "ebv")
     if "mc_class" in table.colnames:
         if all(arguments[name] is None for name in ("survey", "system", "distance", "ebv")):
+            if Classified(table, model).is_given_another_model:
+                log.warning(
+                    f"The classes in '{options.input}' are used, and they are not those of --model {model}. For "
+                    "those, run 'massclass classify' with it first."
+                )
             return table
         model = Classified(table, model).require_model()
         for name, column in (("distance", "mc_distmod"), ("ebv", "mc_ebv")):
@@ -113,14 +120,21 @@ def _census(options: Namespace) -> None:
     """Count the stars of each class above a luminosity, with intervals and ratios."""
     from ..analysis.census import census
 
-    if options.output:
-        table_format(options.output)
     counts = census(_classified(options), options.min_logL, quiet=True, **_field_options(options))
     shared.show(counts)
     print("\n".join(counts.meta["comments"]))
     if options.output:
-        write_table(counts, options.output, options.overwrite)
+        write_table(_to_keep(counts), options.output, options.overwrite)
         print(f"Wrote {options.output}.")
+
+
+def _to_keep(counts: Table) -> Table:
+    """Round a census, and give it its limit as a column: LaTeX and CSV keep no metadata, and a count needs it."""
+    counts.round(2)
+    if "min_logL" in counts.meta:
+        limit = [counts.meta["min_logL"]] * len(counts)
+        counts["min_logL"] = Column(limit, description="Stars of this log L or more are counted")
+    return counts
 
 
 def _targets(options: Namespace) -> None:
@@ -128,23 +142,21 @@ def _targets(options: Namespace) -> None:
     from ..report.lists import write_targets
     from ..report.targets import targets, why_no_targets
 
-    if not options.output.lower().endswith(".reg"):
-        table_format(options.output)
     if bool(options.charts) != bool(options.image or options.hips):
         raise MassclassError("Finding charts need both --charts PDF, and --image FITS or --hips SURVEY.")
-    if options.charts:
-        check_output(options.charts, options.overwrite)
-    limits = shared.picked(options, "max_mag", "band", "n", "min_probability")
-    table = _classified(options)
-    chosen = targets(table, **limits, **_field_options(options))
-    band = None if options.max_mag is None else options.band
-    write_targets(chosen, options.output, band=band, **shared.picked(options, "overwrite", "all_columns", "columns"))
-    print(f"Wrote {len(chosen):,} targets to {options.output}. Expect {chosen.meta['MC_EXPEC']:.1f} true members.")
-    if not len(chosen) and options.n != 0:
-        print(why_no_targets(table) + " -n 20 alone lists the best 20, however uncertain." * (options.n is None))
+    table, limits = _classified(options), shared.picked(options, "max_mag", "n", "min_probability")
+    chosen = targets(table, band=options.band or "r", **limits, **_field_options(options))
+    band = options.band or (None if options.max_mag is None else "r")
+    if band:
+        Classified(table, columns=dict(options.column)).band(band)
+    # The charts are likelier to fail. Coming first, they then leave no list in the way of the next try.
     if options.charts and len(chosen):
         from ..report.charts import write_charts
 
         arguments = shared.picked(options, "image", "hips", "columns", "overwrite")
         write_charts(chosen, options.charts, size=options.chart_size, **arguments)
-        print(f"Wrote their finding charts to {options.charts}.")
+        print(f"Wrote the finding charts to {options.charts}.")
+    write_targets(chosen, options.output, band=band, **shared.picked(options, "overwrite", "all_columns", "columns"))
+    print(f"Wrote {len(chosen):,} targets to {options.output}. Expect {chosen.meta['MC_EXPEC']:.1f} true members.")
+    if not len(chosen) and options.n != 0:
+        print(why_no_targets(table) + " -n 20 alone lists the best 20, however uncertain." * (options.n is None))

@@ -28,7 +28,7 @@ def add_commands(commands: shared.Commands) -> None:
     """Add the two commands."""
     parser = shared.add_command(commands, "train", _train)
     _add_sample(parser)
-    shared.add_output(parser, "the model file to write")
+    shared.add_output(parser, "the model file to write", check=None)
     parser.add_argument("--recipe", default="massive", help=_RECIPES)
     parser.add_argument("--start-from", metavar="MODEL", help="add the stars to massive, or to a model started from it")
     parser.add_argument("--credit", default="", help="whose data these are, for the model card")
@@ -36,7 +36,7 @@ def add_commands(commands: shared.Commands) -> None:
 
     parser = shared.add_command(commands, "evaluate", _evaluate)
     _add_sample(parser)
-    shared.add_output(parser, "also write an HTML page", required=False)
+    shared.add_output(parser, "also write an HTML page", required=False, check=shared.page_name)
     parser.add_argument("--recipe", action="append", help=f"{_RECIPES}; repeat it to compare on the same folds")
     shared.add_model(parser, None)
     parser.add_argument("--folds", type=int, default=5, help="default: 5")

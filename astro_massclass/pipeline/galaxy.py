@@ -10,7 +10,6 @@ from ..archives.client import Options
 from ..archives.completion import LocalCatalogue, Supply
 from ..archives.field import fetch_field, find_field
 from ..archives.routes import Fetcher
-from ..archives.sources import band_column_name
 from ..errors import MassclassError
 from ..hints import PerRow, Surveys, Systems
 from ..models.load import ModelLike, resolve_model
@@ -18,6 +17,7 @@ from ..models.model import Model, Priors
 from ..photometry.stars import MIN_BANDS
 from ..progress import OnProgress, Progress, watched
 from ..sky.astrometry import GAIA_BANDS
+from ..sky.sightline import sightline
 from ..surveys.archives import PS1, SPITZER, TWOMASS, WISE
 from .classify import classify
 
@@ -106,9 +106,7 @@ def classify_galaxy(
         supply = Supply(Fetcher(Options(progress, refresh, quiet)), choices, survey, system, bands_read(chosen))
         # The other surveys' columns name their survey and system, so only the user's own rows need these.
         own_survey, own_system = (survey, system) if "spitzer" in supply.own else (None, None)
-        if "spitzer" not in supply.own:  # a mistake in the options shows before the archives are asked
-            header = Table({band_column_name(band): [] for band in supply.bands[:2]})
-            classify(header, chosen, None, how_far, reddening, priors, quiet=True)
+        check_options(chosen, supply.own.get("spitzer", Table({"ra": [0.0], "dec": [0.0]})), how_far, reddening, priors)
         table = fetch_field(field, supply)
         progress.report("Classifying")
         return classify(
@@ -116,6 +114,12 @@ def classify_galaxy(
         )
 
     return watched(work, on_progress)
+
+
+def check_options(model: Model, table: Table, distance: PerRow, ebv: PerRow, priors: Priors) -> None:
+    """Refuse a mistake in the options of `classify` before the archives are asked, which may take an hour."""
+    sightline(table, distance, ebv, None)
+    model.prior_weights(priors)
 
 
 def fetchable_model(given: ModelLike, ps1: LocalCatalogue = None) -> Model:

@@ -2,7 +2,8 @@ import pytest
 
 import astro_massclass as mc
 
-from ..helpers import assert_same_answers, run
+from ..archives.services import routes_at
+from ..helpers import assert_same_answers, free_port, run
 
 QUICK = "--set", "n_rounds=2", "--set", "n_copies=2000"
 
@@ -59,6 +60,21 @@ def test_classify_takes_the_options_of_python(field):
         ("galaxy M33 -o out.csv --radius 5", "unit"),
         ("galaxy M33 -o out.csv --radius 40deg", "3 degrees"),
         ("galaxy M33 -o out.csv --priors OB=1", "priors"),
+        ("galaxy M33 -o out.csv --distance 1.41", "unit"),
+        ("galaxy M33 -o out.csv --ebv -1", "E(B-V)"),
+        ("galaxy 400 95 -o out.csv", "'400 95' is no position"),
+        ("galaxy Sextns A -o out.csv", "The registry has Sextans A"),
+        ("galaxy M33 -o out.csv --foreground-plot fit.jpg", ".png"),
+        ("galaxy M33 -o out.csv --foreground-plot ./out.csv", "two outputs"),
+        ("galaxy M33 -o in.csv --overwrite --ps1 in.csv", "is the input"),
+        ("classify in.csv -o in.csv --overwrite --fetch", "is the input"),
+        ("classify in.csv -o out.csv --fetch --distance nowhere", "no galaxy"),
+        ("classify absent.csv -o in.csv --overwrite --model in.csv", "is the input"),
+        ("targets absent.csv -o in.csv --overwrite --charts c.pdf --image in.csv", "is the input"),
+        ("targets in.csv -o out.csv --distance 0.8Mpc --charts c.pdf --image absent.fits", "absent.fits"),
+        ("targets in.csv -o out.csv --distance 0.8Mpc --band Q", "no band 'Q'"),
+        ("census in.csv --distance 0.8Mpc --region absent.reg", "'absent.reg': No such file"),
+        ("report in.csv -o page.pdf", ".html"),
         ("train in.csv --label type -o m", "no column 'type'"),
         ("train in.csv --label id -o m", "limit"),
         ("train in.csv --label simulated_as -o m --recipe best", "no recipe"),
@@ -77,11 +93,24 @@ def test_classify_takes_the_options_of_python(field):
     ],
 )
 def test_a_mistake_gives_one_message_and_no_file(command, cause, tmp_path, capsys):
-    assert run(*command.split()) == 1
+    with routes_at(f"http://127.0.0.1:{free_port()}"):
+        assert run(*command.split()) == 1
     error = capsys.readouterr().err
     assert error.count("\n") == 1, error
     assert cause in error
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_a_saved_census_has_its_limit():
+    assert run("census", "in.csv", "--distance", "0.8Mpc", "--min-logL", 4.4, "-o", "counts.tex") == 0
+    assert set(mc.read_table("counts.tex")["min_logL"]) == {4.4}
+
+
+def test_classes_of_another_model_than_the_one_given_are_said_to_be(caplog):
+    assert run("classify", "in.csv", "--distance", "0.8Mpc", "-o", "out.fits") == 0
+    for model in ("massive", "massive-paper"):
+        assert run("census", "out.fits", "--model", model) == 0
+        assert ("not those of --model" in caplog.text) == (model == "massive-paper")
 
 
 def test_train_then_classify_and_score(capsys):
