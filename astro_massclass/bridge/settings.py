@@ -15,6 +15,7 @@ from ..models.model import Priors
 from ..photometry.request import make_request
 from ..pipeline.classify import classify
 from ..sky.sightline import sightline
+from .warnings import taken_warnings
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +30,14 @@ class Settings:
     survey: Surveys = None
     system: Systems = None
 
-    def classify(self, table: Table) -> Table:
-        """Classify a table."""
-        return classify(
-            table, self.model, self.columns, self.distance, self.ebv, self.priors,
-            survey=self.survey, system=self.system, quiet=True,
-        )  # fmt: skip
+    def classify(self, table: Table) -> tuple[Table, list[str]]:
+        """Return a table with its classes, and the warnings about them."""
+        with taken_warnings() as warnings:
+            result = classify(
+                table, self.model, self.columns, self.distance, self.ebv, self.priors,
+                survey=self.survey, system=self.system,
+            )  # fmt: skip
+        return result, warnings
 
     def for_table(self, table: Table) -> Settings:
         """Keep only the columns that this table has: the next one may come from another catalogue."""

@@ -76,6 +76,7 @@ class Task:
     done: int = 0
     total: int = 0
     is_cancelled: bool = False
+    warnings: list[str] = field(default_factory=list)
 
     def report(self, step: str, done: int = 0, total: int = 0) -> None:
         """Note the progress, or end the work if it was cancelled."""
@@ -98,6 +99,8 @@ class Entry:
         The name and the radius that were asked for, if it is a galaxy.
     error, blamed
         Why the last attempt failed, and the setting that settles that.
+    warnings
+        What `classify` warned of, for `result`.
     sent
         The names that its results were sent under, and `recipients` the programs that got the last.
     revision
@@ -114,6 +117,7 @@ class Entry:
     result: Result | None = None
     error: MassclassError | None = None
     blamed: str = ""
+    warnings: list[str] = field(default_factory=list)
     sent: list[str] = field(default_factory=list)
     recipients: list[str] = field(default_factory=list)
     revision: int = 0

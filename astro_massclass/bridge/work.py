@@ -144,6 +144,7 @@ class Worker:
         try:
             table = work(entry, task)
             task.report(_SENDING)
+            entry.warnings = task.warnings
             self._send(entry, table)
         except CancelledError:
             return
@@ -166,13 +167,14 @@ class Worker:
         entry.recipients = self.publisher.send_result(entry.result, [entry.name, *entry.sent])
         entry.sent.append(name)
         recipients = ", ".join(entry.recipients) or "nobody, since no program takes tables"
-        self.say(f"'{name}', sent to {recipients}. {provenance(table)}\n{Tally().add(table)}")
+        lines = [f"'{name}', sent to {recipients}. {provenance(table)}", str(Tally().add(table))]
+        self.say("\n".join([*lines, *(f"Warning: {warning}" for warning in entry.warnings)]))
 
     def _classify(self, entry: Entry, task: Task, needs_photometry: bool = False) -> Table:
         with self._turn:
             task.report("Classifying")
             try:
-                table = entry.settings.classify(entry.table)
+                table, task.warnings = entry.settings.classify(entry.table)
             except NoBandsError as error:
                 advice = "add RA and Dec columns to have them fetched"
                 if has_positions(entry):

@@ -242,3 +242,14 @@ def test_without_a_distance_it_points_at_that_control(peer, field, tmp_path):
     with mc.Bridge() as bridge:
         peer.send(field, tmp_path)
         assert Panel(bridge).marked() == {"distance"}
+
+
+def test_a_warning_of_classify_reaches_the_card_and_the_terminal(peer, field, tmp_path):
+    said = []
+    with mc.Bridge(distance=DISTANCE, say=said.append) as bridge:
+        panel = Panel(bridge)
+        peer.send(field["ra", "dec", "gmag"], tmp_path)
+        assert "A class needs 2 bands" in panel.card()
+        assert "Warning: A class needs 2 bands" in said[-1]
+        peer.send(field, tmp_path)
+        assert 'role="alert"' not in panel.card()

@@ -97,7 +97,7 @@ class EntryView:
         if self.result and "no_distance" in self.result.flags:
             text = f"{self.result.flags['no_distance'][0]:,} rows are not reliable for want of a distance."
             return Problem(text, "distance", False)
-        return None
+        return Problem(" ".join(self.entry.warnings), is_error=False) if self.entry.warnings else None
 
 
 class StarView:
