@@ -23,7 +23,7 @@ def identifiers(table: Table, rows: slice = slice(None)) -> Column | None:
     """Return the ids of some rows: the user's own, or else the archives'. None if the table has neither."""
     fetched = [name for name in _FETCHED if name in table.colnames]
     names = [name for name in table.colnames if name not in fetched and not _ADDED.fullmatch(name)]
-    own = Table({name: table[name][:_SAMPLE] for name in names})
+    own = Table({name: table[name][:_SAMPLE] for name in names if isinstance(table[name], Column)})
     whole = (name for name in fetched if not plain(table[name])[1].any())
     if key := id_column(own) or _naming_column(own, table) or next(whole, None):
         return _as_written(table[key][rows])

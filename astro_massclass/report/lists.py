@@ -17,6 +17,7 @@ from ..hints import Columns, Floats, PathLike
 from ..io.write import table_format, write_file
 from ..output import atomic
 from ..pipeline.tables import write_table
+from ..sky.geometry import degrees
 from ..sky.positions import find_positions, require_positions
 from ..surveys.records import Band
 from ..values import numbers, texts
@@ -54,8 +55,8 @@ def sexagesimal(ra: Floats, dec: Floats) -> tuple[list[str], list[str]]:
     hours = Angle(np.round(np.nan_to_num(ra) * 240, 2) % 86400 / 3600, u.hourangle).to_string(
         sep=":", precision=2, pad=True
     )
-    degrees = Angle(np.nan_to_num(dec), u.deg).to_string(sep=":", precision=1, pad=True, alwayssign=True)
-    return np.where(np.isnan(ra), "", hours).tolist(), np.where(np.isnan(dec), "", degrees).tolist()
+    angles = Angle(np.nan_to_num(dec), u.deg).to_string(sep=":", precision=1, pad=True, alwayssign=True)
+    return np.where(np.isnan(ra), "", hours).tolist(), np.where(np.isnan(dec), "", angles).tolist()
 
 
 def shown_bands(result: Classified, also: str | None = None) -> list[Band]:
@@ -164,7 +165,11 @@ def located(table: Table, columns: Columns, what: str) -> SkyCoord:
 
 
 def write_regions(
-    table: Table, path: PathLike, overwrite: bool = False, radius: u.Quantity = 2 * u.arcsec, columns: Columns = None
+    table: Table,
+    path: PathLike,
+    overwrite: bool = False,
+    radius: u.Quantity | str = 2 * u.arcsec,
+    columns: Columns = None,
 ) -> None:
     """Write a target list, or any classified table, as DS9 circles.
 
@@ -178,7 +183,7 @@ def write_regions(
         By custom, it ends in ``.reg``.
     overwrite : bool, optional
         Replace the file if it exists.
-    radius : astropy.units.Quantity, optional
+    radius : astropy.units.Quantity or str, optional
         Of the circles, as an angle.
     columns : dict, optional
         The columns of ``ra`` and ``dec``, where their names don't settle it.
@@ -189,13 +194,15 @@ def write_regions(
     """
     from regions import CircleSkyRegion, Regions
 
+    if not (size := degrees(radius, "The radius")) > 0:
+        raise MassclassError(f"The radius must be above 0, not {radius}.")
     classes, labels = Classified(table).classes, Labels.of(table)
     circles = []
     for centre, rank, key, name in zip(
         located(table, columns, "regions"), labels.ranks, labels.ids, labels.classes, strict=True
     ):
         meta = {"text": _ds9_text(key or f"{rank} {name}"), "tag": [_ds9_text(name or "no class")]}
-        circles.append(CircleSkyRegion(centre, radius, meta=meta, visual={"edgecolor": colour_of(name, classes)}))
+        circles.append(CircleSkyRegion(centre, size * u.deg, meta=meta, visual={"edgecolor": colour_of(name, classes)}))
     text = Regions(circles).serialize(format="ds9", precision=7) or "# Region file format: DS9\n"
     with atomic(path, overwrite) as file:
         file.write(_without_global(text).encode())

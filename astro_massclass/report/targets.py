@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import defaultdict
 
 import numpy as np
@@ -146,7 +147,10 @@ def _ranked(field: Field, rows: Ints, probability: Floats, is_wanted: Bools) -> 
 def _limit(limit: float | u.Quantity, band: Band) -> float:
     """Return a magnitude or a flux density as a magnitude in the band's own system."""
     if not isinstance(limit, u.Quantity) or limit.unit == u.mag:
-        return float(getattr(limit, "value", limit))
+        with contextlib.suppress(TypeError, ValueError):
+            if not np.isnan(value := float(getattr(limit, "value", limit))):
+                return value
+        raise MassclassError(f"The faintest magnitude must be a number, such as 20.5, not '{limit}'.")
     if band.zero_jy is None or not limit.unit.is_equivalent(u.Jy):
         raise MassclassError(f"The limit is in {limit.unit}, which can't be turned into a magnitude in {band.label}.")
     return float(magnitudes(limit, band))

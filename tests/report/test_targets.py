@@ -238,3 +238,14 @@ def test_an_empty_list_comes_with_its_reason(field, tmp_path, capsys):
     mc.write_table(mc.classify(field), tmp_path / "in.fits")
     assert run("targets", tmp_path / "in.fits", "-n", 5, "-o", tmp_path / "list.csv") == 0
     assert re.search(r"never listed: .*no_distance \(\d+\)", capsys.readouterr().out)
+
+
+def test_a_wrong_limit_or_radius_is_a_message(result, tmp_path):
+    for limit in ("bright", np.nan):
+        with pytest.raises(mc.MassclassError, match="faintest magnitude"):
+            result.massclass.targets("RSG", limit)
+    for radius in (2, "-1arcsec"):
+        with pytest.raises(mc.MassclassError, match="radius"):
+            mc.write_regions(result[:1], tmp_path / "t.reg", radius=radius)
+    mc.write_regions(result[:1], tmp_path / "t.reg", radius="3arcsec")
+    assert Regions.read(tmp_path / "t.reg")[0].radius.to_value("arcsec") == pytest.approx(3, abs=0.01)
