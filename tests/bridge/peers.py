@@ -61,16 +61,6 @@ def java_hub():
     return _hub("jsamp", "hub", "-mode", "no-gui", "-profiles", "std")
 
 
-@contextlib.contextmanager
-def archives_at(url):
-    """Have every archive's address be that of a server on loopback."""
-    with contextlib.ExitStack() as stack:
-        for key in mc.conf:
-            if key.endswith("_url"):
-                stack.enter_context(mc.conf.set_temp(key, url))
-        yield
-
-
 class Peer:
     """Sends tables and notes those that it gets."""
 

@@ -8,10 +8,11 @@ from selenium.webdriver.common.keys import Keys
 
 import astro_massclass as mc
 
+from ..archives.services import routes_at
 from ..helpers import assert_same_answers, eventually, serving
 from .browser import browser
 from .desktop import Topcat, desktop
-from .peers import Peer, archives_at, python_hub
+from .peers import Peer, python_hub
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -76,7 +77,7 @@ def test_errors_are_settled_at_their_controls_and_names_stay_text(field, tmp_pat
         python_hub(),
         Peer() as peer,
         serving(stall) as url,
-        archives_at(url),
+        routes_at(url),
         mc.Bridge(distance="0.8Mpc") as bridge,
         browser(bridge.open_panel(browser=False), tmp_path) as page,
     ):

@@ -17,9 +17,9 @@ from astro_massclass.bridge import work
 from astro_massclass.bridge.panel.products import DIAGRAMS, FORMATS
 from astro_massclass.pipeline.demo import DISTANCE
 
-from ..archives.services import Sky, all_surveys, simulated_stars
+from ..archives.services import Sky, all_surveys, routes_at, simulated_stars
 from ..helpers import BANDS, COMMAND, assert_same_answers, eventually, serving
-from .peers import Peer, archives_at, program, python_hub
+from .peers import Peer, program, python_hub
 
 
 class Panel:
@@ -203,7 +203,7 @@ def test_a_fetch_shows_its_progress_and_can_be_cancelled(panel, peer, field, tmp
 
 
 def test_a_galaxy_is_asked_for_with_its_own_distance(panel, peer):
-    with serving(lambda request: request.send(b"", 400)) as url, archives_at(url):
+    with serving(lambda request: request.send(b"", 400)) as url, routes_at(url):
         assert panel.post("galaxy", {"name": "sextans a"}).ok
         card = html.unescape(panel.card())
     assert 'name="distance" value="Sextans A"' in card

@@ -22,9 +22,10 @@ from astro_massclass.bridge.desktop import aladin_filter, aladin_hide
 from astro_massclass.bridge.hub import persistently, samp_text
 from astro_massclass.pipeline.demo import DISTANCE
 
+from ..archives.services import routes_at
 from ..helpers import BANDS, COMMAND, assert_same_answers, cells, eventually, free_port, serving
 from ..prerequisites import real
-from .peers import Peer, archives_at, java_hub, program, python_hub
+from .peers import Peer, java_hub, program, python_hub
 
 
 @pytest.fixture(scope="class", params=[python_hub, java_hub])
@@ -138,7 +139,7 @@ class TestOnBothHubs:
             release.wait(60)
             request.send(b"", 400)
 
-        with serving(stall) as url, archives_at(url), mc.Bridge(fetch=True), ThreadPoolExecutor() as pool:
+        with serving(stall) as url, routes_at(url), mc.Bridge(fetch=True), ThreadPoolExecutor() as pool:
             waiting = [pool.submit(peer.send, field["ra", "dec"], tmp_path) for _ in range(3)]
             assert asked.wait(30)
             assert peer.send(field, tmp_path)["samp.status"] == "samp.ok"
@@ -153,7 +154,7 @@ class TestOnBothHubs:
             peer.table(0)  # the second table doesn't wait for the first
             request.send(b"", 400)
 
-        with serving(refuse) as url, archives_at(url), mc.Bridge(fetch=True):
+        with serving(refuse) as url, routes_at(url), mc.Bridge(fetch=True):
             reply = peer.call("table.load.fits", {"url": (tmp_path / "two.fits").as_uri(), "name": "two"})
         assert "'two #1': Pan-STARRS" in error_of(reply)
         assert peer.received[0]["name"] == "two #2 (massclass)"
@@ -238,7 +239,7 @@ class TestOnBothHubs:
 
     def test_positions_go_to_no_archive_unasked(self, peer, field, tmp_path):
         asked = []
-        with serving(asked.append) as url, archives_at(url), mc.Bridge():
+        with serving(asked.append) as url, routes_at(url), mc.Bridge():
             assert "--fetch" in error_of(peer.send(field["ra", "dec"], tmp_path))
             for name in BANDS.values():
                 field[name].mask = True
