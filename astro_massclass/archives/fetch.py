@@ -72,8 +72,7 @@ def fetch_photometry(
     Raises
     ------
     ArchiveError
-        If no route to a survey works. Its ``service``, ``url`` and ``code`` are those of the first that was down,
-        or else of the first.
+        If no route to a survey works. Its ``service``, ``url`` and ``code`` are those of the first.
 
     Examples
     --------

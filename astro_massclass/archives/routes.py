@@ -201,8 +201,7 @@ class Fetcher:
             empty.append(answer)
         if empty:
             return empty[0]
-        # A route that is down may well have what another refused, so an outage counts before a refusal.
-        first = min(errors, key=lambda error: isinstance(error, QueryError))
+        first = errors[0]
         problems = " ".join(error.problem for error in errors)
         raise type(first)(problems, first.advice, first.service, first.url, first.code) from first
 
