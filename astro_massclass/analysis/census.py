@@ -91,12 +91,13 @@ def census(
         log_l = field.log_luminosity(rows)
         if len(rows) and np.isnan(log_l).all() and np.isnan(field.result.distmod).all():
             raise MassclassError(
-                "A luminosity limit needs a distance. Give --distance, or distance= to classify or properties."
+                "A luminosity limit needs a distance, and the table records none. Classify with --distance and "
+                "--properties, or give distance= to properties."
             )
         complete = _complete(field, rows, log_l)[places]
         min_logL, notes = _limit(min_logL, dict(zip(names, complete.tolist(), strict=True)))
         if unknown := np.isnan(log_l).sum():
-            notes.append(f"{unknown:,} rows lack the distance or the bands for a luminosity, and are not counted.")
+            notes.append(f"Not counted, without the distance or the bands for a luminosity: {_rows(unknown)}.")
         rows = rows[log_l >= min_logL]
 
     expected, drawn = (values[:, places] for values in _draw_counts(field, rows))
@@ -160,7 +161,8 @@ def _limit(given: float | None, complete: dict[str, float]) -> tuple[float, list
     if given is not None:
         limit, reason = given, "as asked"
     elif not deciding:
-        limit, reason = LEAST_MASSIVE, "by default: the table has too few stars to tell where it becomes incomplete"
+        limit = LEAST_MASSIVE
+        reason = "by default: the table has too few stars of these classes to tell where it becomes incomplete"
     else:
         worst = max(deciding, key=deciding.__getitem__)
         limit = max(LEAST_MASSIVE, float(np.ceil(10 * deciding[worst]) / 10))
@@ -209,13 +211,17 @@ def _notes_on(field: Field, rows: Ints) -> list[str]:
     if control := field.control.sum():
         notes.append(f"The {control:,} rows beyond {OUTSKIRTS} times the host's radius serve as a control.")
     if flagged := np.sum(field.ruled_out[rows] & np.isin(field.result.given[rows], field.sought)):
-        notes.append(f"{flagged:,} rows are not counted in their class because of their flags, such as too_bright.")
+        notes.append(f"Not counted, because of a flag such as too_bright: {_rows(flagged)}.")
     if outliers := np.sum(field.outliers[rows] & np.isin(field.result.given[rows], field.sought)):
-        notes.append(f"{outliers:,} rows with colours that no class explains are counted only in part.")
+        notes.append(f"Counted only in part, with colours that no class explains: {_rows(outliers)}.")
     if repeats := len(rows) - len(np.unique(field.star[rows])):
-        notes.append(
-            f"{repeats:,} rows repeat another to the digit, and are counted again: remove them if they are one star."
-        )
+        notes.append(f"Counted again, though they repeat another to the digit: {_rows(repeats)}. Remove any copies.")
     if unclassified := np.sum(~field.has_class):
-        notes.append(f"{unclassified:,} rows have too few bands for a class.")
+        notes.append(f"With too few bands for a class: {_rows(unclassified)}.")
+    if field.has_massive_stars and "FG" not in field.result.classes:
+        notes.append("This model has no class for Milky Way stars or AGB stars, so any in the table are counted too.")
     return notes
+
+
+def _rows(count: int | np.integer) -> str:
+    return f"{count:,} row{'' if count == 1 else 's'}"

@@ -117,9 +117,7 @@ def add_model(parser: ArgumentParser, default: str | None = "auto") -> None:
 
 def add_quiet(parser: ArgumentParser) -> None:
     """Add ``--quiet``."""
-    parser.add_argument(
-        "-q", "--quiet", action="store_true", help="show no progress, and no notes on the model and columns"
-    )
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress, notes or warnings on the columns")
 
 
 def add_settings(parser: ArgumentParser) -> None:

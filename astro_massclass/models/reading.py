@@ -25,7 +25,7 @@ from ..sky.environment import (
     sin_latitude,
 )
 from ..sky.positions import read_positions
-from ..sky.sightline import Sightline, named_columns, sightline
+from ..sky.sightline import MAX_EBV, Sightline, named_columns, sightline
 from ..surveys.records import Band
 from ..values import booleans
 from .model import Model
@@ -120,7 +120,7 @@ def _with_environment(reading: Reading, table: Table, options: Options) -> Readi
     where = reading.sightline
     ra, dec = reading.positions or np.full((2, len(table)), np.nan)
     if options.ebv is None and (unknown := np.isnan(where.ebv) & np.isfinite(ra)).any():
-        where.ebv[unknown] = map_reddening(ra[unknown], dec[unknown])
+        where.ebv[unknown] = np.minimum(map_reddening(ra[unknown], dec[unknown]), MAX_EBV)
     astrometry = gaia = None
     if measured_quantities(reading.column_map):
         motion = host_motion(where.host, where.distmod)

@@ -167,7 +167,7 @@ def _band_column(table: Table, candidate: Candidate, request: Request, errors: E
     if unit != u.mag and band.system is None:
         raise ColumnError(f"Column '{name}' is in {unit}, but the model learnt {band.name} from plain magnitudes.")
     given = (one.error for one in request.bands if one.error and band in one.bands and one.column in (None, name))
-    error = next(given, None) or _error_column(table, candidate, errors)
+    error = next(given, None) or request.errors.get(name) or _error_column(table, candidate, errors)
     is_ivar = bool(error) and "ivar" in str(error).lower()
     error_unit = unit_of(table[error]) if error and not is_ivar else None
     if not metadata.is_photometric(error_unit) and error_unit != u.mmag:

@@ -68,7 +68,8 @@ def find_candidates(table: Table, request: Request, errors: ErrorNames) -> list[
     """Return every column that is named, described or given as a band."""
     marked = marked_spellings(table.colnames)
     found = [_given(table, given, request, marked) for given in request.bands if given.column]
-    named = {name for given in request.bands for name in (given.column, given.error)} | set(request.others.values())
+    named = {name for given in request.bands for name in (given.column, given.error)}
+    named |= {*request.others.values(), *request.errors.values()}
     for name in table.colnames:
         column = table[name]
         if column.ndim > 1:

@@ -93,9 +93,9 @@ def _with_memory(table: Table, request: Request, earlier: ColumnMap) -> Request:
     """Add the columns that a user's own model was trained from, and those of an earlier result, as if given."""
     given, systems = list(request.bands), dict(request.systems)
 
-    def add(band: Band, column: str, error: str | None = None) -> None:
+    def add(band: Band, column: str) -> None:
         if not any(one.column == column or (one.column and band in one.bands) for one in given):
-            given.append(Given(band.name, (band,), column, error))
+            given.append(Given(band.name, (band,), column))
 
     for band in request.model_bands:
         names = (name for name in table.colnames if band.wavelength is None and name.lower() == band.name.lower())
@@ -112,13 +112,12 @@ def _with_memory(table: Table, request: Request, earlier: ColumnMap) -> Request:
         is_other = bool(spellings) and not spellings[0].is_bare and where.band not in (s.band for s in spellings)
         is_misnamed = is_other and (where.survey_assumed or names_another_filter(spellings[0], where.band))
         if not is_open and not is_misnamed:
-            add(where.band, where.column, where.error)
-        elif is_open and where.error:
-            given.append(Given(name, tuple(s.band for s in spellings), None, where.error))
+            add(where.band, where.column)
         if where.system and where.unit == u.mag and not where.system_assumed and not request.system:
             if not metadata.stated_system(table[where.column]):
                 systems.setdefault(name, where.system)
-    return replace(request, bands=tuple(given), systems=systems)
+    errors = {where.column: where.error for where in earlier.bands.values() if where.error}
+    return replace(request, bands=tuple(given), systems=systems, errors=errors)
 
 
 def require_bands(table: Table, column_map: ColumnMap, bands: Sequence[Band] = ()) -> BandColumns:

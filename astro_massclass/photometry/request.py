@@ -42,6 +42,8 @@ class Request:
         The system of single bands, by name. `system` is that of the rest.
     model_bands
         The bands of a model that reads no others.
+    errors
+        The error column that an earlier result took for each value column.
     """
 
     bands: tuple[Given, ...] = ()
@@ -50,6 +52,7 @@ class Request:
     system: str | None = None
     systems: dict[str, str] = field(default_factory=dict)
     model_bands: tuple[Band, ...] = ()
+    errors: dict[str, str] = field(default_factory=dict)
 
 
 def make_request(

@@ -85,7 +85,7 @@ def classify(
     members : bool, optional
         Also add the probabilities of each member of the ``massive-paper`` vote.
     quiet : bool, optional
-        Don't log the model and the columns used. They are in the result's ``meta`` in any case.
+        Log nothing. The model and the columns used are in the result's ``meta``, and the flags say what is amiss.
 
     Returns
     -------

@@ -17,7 +17,7 @@ from .registry import GALAXIES, Galaxy, galaxy_named, hosts
 
 #: A plain number is a distance modulus only in this range, so that 1.41 (Mpc) and 750 (kpc) are refused.
 _PLAIN_MODULUS = (10.0, 40.0)
-_MAX_EBV = 10.0
+MAX_EBV = 10.0
 # With a distance this many magnitudes from that of the galaxy at their position, the stars are not taken to be in it.
 _OTHER_DISTANCE = 1.0
 _UNITS = {"kpc": "kpc", "pc": "pc", "mag": "mag", "parsec": "pc", "parsecs": "pc"}
@@ -129,8 +129,8 @@ def _modulus(table: Table, distance: PerRow) -> Floats:
 def given_ebv(table: Table, ebv: PerRow) -> Floats:
     """Return the E(B-V) that the user gave, for each row."""
     values, unit, name = _per_row(table, ebv, "E(B-V)")
-    if unit not in (None, u.mag) or ((values < 0) | (values > _MAX_EBV)).any():
+    if unit not in (None, u.mag) or ((values < 0) | (values > MAX_EBV)).any():
         raise MassclassError(
-            f"E(B-V){f' in column {name!r}' if name else ''} must be magnitudes between 0 and {_MAX_EBV:g}."
+            f"E(B-V){f' in column {name!r}' if name else ''} must be magnitudes between 0 and {MAX_EBV:g}."
         )
     return values

@@ -11,9 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import astro_massclass as mc
+from astro_massclass.photometry.stored import stored_map
 from astro_massclass.surveys.registry import MASSIVE_BANDS
 
 from ..helpers import BANDS, QUICK, assert_same_answers, cells, probabilities
+from ..prerequisites import real
 
 MODELS = ["massive", "massive-paper"]
 
@@ -256,3 +258,21 @@ def test_the_result_holds_the_card_of_the_model_that_ran(field, tmp_path):
 
 def test_a_class_goes_by_its_usual_names(field):
     assert_same_answers(mc.classify(field, priors={"B[e]": 0.2}), mc.classify(field, priors={"BeBR": 0.2}), 0)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["fields/sextans_a.csv", "fields/lmc_gaia_members.csv", "massive/m31_m33_sources.csv", "massive/rare_stars.csv"],
+)
+def test_a_real_result_is_classified_the_same_again(name):
+    first = mc.classify(mc.read_table(real(name)), quiet=True)
+    again = mc.classify(first, quiet=True)
+    assert str(again.massclass.bands) == str(stored_map(first).bands)
+    assert_same_answers(again, first)
+
+
+def test_the_maps_deepest_dust_can_be_given_back_as_a_column():
+    table = Table({"ra": [266.417], "dec": [-29.008], "Jmag": [14.0], "Hmag": [11.0], "Kmag": [9.0]})
+    out = mc.classify(table, distance="8kpc", quiet=True)
+    assert "high_extinction" in out["mc_flags"][0]
+    assert mc.classify(out, distance="8kpc", ebv="mc_ebv", quiet=True)["mc_ebv"][0] == 10
