@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from astro_massclass.sky.positions import require_positions
 from astro_massclass.sky.registry import galaxy_named, hosts
 from astro_massclass.values import numbers, texts
 
-from .folds import Fold, held_out, labelled_tables, without_the_clouds
+from .folds import N_FOLDS, Fold, held_out, labelled_tables, without_the_clouds
 
 M31_M33, BONANOS = "massive/m31_m33_sources.csv", "massive/lmc_bonanos2009/table3.dat"
 LMC = (BONANOS, "massive/lmc_supergiants.csv")
@@ -137,25 +139,18 @@ def as_published(data: Path, folds: list[Fold]) -> None:
 
 
 def own_spectra(data: Path) -> None:
-    """Add 100 LMC stars to a model that saw no star of the Clouds, nor one fifth of those of M31 and M33."""
-    tables, start = labelled_tables(data), without_the_clouds(data, fold=0)
-    stars = vstack([only(tables[path], LMC_BANDS) for path in LMC])
-    stars = stars[np.random.default_rng(0).permutation(len(stars))]
-    model = mc.train(stars[:100], "truth", start_from=start, quiet=True)
-    spirals = the_papers_stars(tables[M31_M33])
-    tests = {
-        "the other LMC stars": stars[100:],
-        "M31 and M33, never seen": spirals[spirals["fold"] == 0],
-        "M31 and M33, all": spirals,
-    }
-    for what, table in tests.items():
-        before, after = (scores(mc.classify(table, one, quiet=True)) for one in (start, model))
-        changes = {
-            f"{key} {when}": values[key]
-            for key in ("accuracy", "mean AP")
-            for when, values in (("before", before), ("after", after))
-        }
-        show(f"With 100 LMC stars added, {what}", changes)
+    """Add 100 LMC stars to each of five models that saw no star of the Clouds, nor one fold of M31 and M33."""
+    tables, results = labelled_tables(data), defaultdict(list)
+    cloud, spirals = vstack([only(tables[path], LMC_BANDS) for path in LMC]), the_papers_stars(tables[M31_M33])
+    for fold in range(N_FOLDS):
+        start, stars = without_the_clouds(data, fold), cloud[np.random.default_rng(fold).permutation(len(cloud))]
+        models = {"before": start, "after": mc.train(stars[:100], "truth", start_from=start, quiet=True)}
+        tests = {"The other LMC stars": stars[100:], "M31 and M33, never seen": spirals[spirals["fold"] == fold]}
+        for (what, table), (when, model) in itertools.product(tests.items(), models.items()):
+            results[f"{what}, {when}"].append(mc.classify(table, model, quiet=True))
+    for what, parts in results.items():
+        found = scores(vstack(parts, metadata_conflicts="silent"))
+        show(what, {key: found[key] for key in ("accuracy", "mean AP")})
 
 
 def card_scores(folds: list[Fold]) -> dict[str, object]:
