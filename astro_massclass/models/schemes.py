@@ -18,29 +18,53 @@ SDSS_CLASSES = ("O", "B", "A", "F", "G", "K", "M", "L", "T", "C", "CV", "WD")
 BUNDLED_CLASSES = (*CLASSES, *SDSS_CLASSES)
 SDSS_PAPER_CLASSES = ("A", "F", "G", "K", "M", "C")
 
-_OTHER_NAMES = dict.fromkeys(("b[e]", "sgb[e]", "b[e]sg"), "BeBR") | dict.fromkeys(("wolfrayet", "wr"), "WR")
-_OTHER_NAMES |= dict.fromkeys(("qso", "quasar", "galaxy", "galaxie", "agn"), "GAL") | {"foreground": "FG"}
-_OTHER_NAMES |= dict.fromkeys(("hii", "pn", "yso", "nebula", "nebulae"), "NEB")
+# What else the classes are called, SIMBAD's object types too, as `_name_key` spells it.
+_NAMES = {
+    "BSG": "bsg bluesupergiant bluesg s*b",
+    "YSG": "ysg yellowsupergiant yellowsg s*y",
+    "RSG": "rsg redsupergiant redsg s*r",
+    "BeBR": "b[e] sgb[e] b[e]sg",
+    "LBV": "lbv luminousbluevariable sdor sdorvariable",
+    "WR": "wr wolfrayet",
+    "FG": "foreground",
+    "GAL": "qso quasar galaxy galaxie agn seyfert seyfert1 seyfert2 sy1 sy2 bllac blazar",
+    "AGB": "c* oh/ir",
+    "NEB": "hii pn yso nebula nebulae hiireg planetaryneb youngstellarobject",
+}
+_OTHER_NAMES = {word: name for name, words in _NAMES.items() for word in words.split()}
 _BY_LETTER = {"O": "BSG", "B": "BSG", "A": "BSG", "F": "YSG", "G": "YSG", "K": "RSG", "M": "RSG"}
 _GROUPS = {name.upper(): name for name in PAPER_CLASSES} | {"RSGB": "RSG", "WRN": "WR", "HOTLBV": "LBV"}
 _GROUPS |= dict.fromkeys(("AGN", "QSO", "GALAXY", "QUASAR"), "GAL")
+# The first that matches decides: a foreground galaxy is a galaxy, and a carbon dwarf is in the Milky Way.
 _CONTAMINANTS = {
+    "GAL": re.compile(r"(?i)^((?!in )[a-z]{2,}[ -])+(galaxy|quasar|QSO|AGN)$"),
     "FG": re.compile(
-        r"(?i:f(ore)?g(roun)?d|\bfg\b|dwarf(?! ?gal)|^(MW|WD|CV)\b)|^(sd[OBAFGKM]|d[GKM]\d?\b|D[ABOQZC]\d?\b|[LT]\d)"
+        r"(?i:f(ore)?g(roun)?d|\bfg\b|dwarf(?! ?gal)|^(MW|WD|CV)\b)"
+        r"|^([eu]?sd[OBAFGKM]|d[CFGKM](?![a-df-z])|D[ABOQZC][ABOQZCHPV]*\d?\b|[LT]\d|CarbonWD|WD[a-z])"
     ),
     "AGB": re.compile(
-        r"(?i:^([COMSX]|TP|P|post|[CO]P|extreme)?[-_ ]?AGB\b(?![:?])|carbon|^mira)|^(C(-[NRJH])?|S|MS|SC)( ?\d|$)"
+        r"(?i:^(([COMSX]|TP|P|post|super|extreme|dusty|rich|oxygen)[- ]?)*AGB\b(?![:?])|carbon|^mira)"
+        r"|^((C(-[NRJH])?|S|SC)( ?\d|$)|MS ?\d)"
     ),
-    "NEB": re.compile(r"(?i)^(H ?II|H ?2|[CO]?PNe?|YSO\d?|NEB(ula)?|planetary nebula)\b(?![:?])"),
+    # Brackets mark a planetary nebula's central star. Herbig stars are young stellar objects (Lamers et al. 1998).
+    "NEB": re.compile(
+        r"(?i)^(H ?II|H ?2|([CO]-?)?PNe?|YSO\d?|NEB(ula)?|planetary nebula)\b(?![:?])"
+        r"|^(\[W[NCO]|HAeB|Herbig [AB]e|cPNB)"
+    ),
 }
-# The luminosity class of a cool star's first type: the V of "F8 V" or of "K0-2V", the III of "M4 III".
-_LUMINOSITY = re.compile(r"[FGKM][\d.\s/()FGKM-]*(III|IV|VI?)(?![A-Z])")
 _CANDIDATE = re.compile(r"[OBAFGKM]c|(?i:c(BSG|YSG|RSG|WR|LBV|QSO|AGN|GAL)|(BSG|YSG|RSG|WR|LBV|QSO|AGN|GAL)(c|[:?]+))")
-# A letter counts as a spectral type only before a subtype, a luminosity class or a peculiarity: "AGB" is no A star.
+# A letter counts as a spectral type only before a subtype, a luminosity class or a peculiarity: "AGB" is no A star,
+# and "M31" no M star.
 _STAR = re.compile(
-    r"(?:(?i:early|mid|late)[- ]*)*(?P<letter>OB|[OBAFGKM])"
+    r"(?:(?i:early|mid|late)[- ]*)*(?P<letter>OB|[OBAFGKM])(?![2-9]\d|-rich|(?<=F)e)"
     r"(?:[CN]\??(?=\d))?(?=$|[\d\s(:?+/-]|(I{1,3}|IV|V)(?![A-Z])|[enfp]{1,2}(?![a-z])|pec)"
 )
+# The first Roman numeral is the luminosity class, whatever stands around it: "M3.5Ve", "K0+ IIIb", "G5 wl V".
+_LUMINOSITY = re.compile(r"(?<![A-Z])[OBAFGKM]?(III|II|IV|I|VI|V)(?![V\d])")
+_LUMINOSITY_WORDS = {"(super|hyper) ?giant": "I", "bright giant": "II", "sub-?giant": "IV", "giant": "III"}
+_LUMINOSITY_WORDS |= {"(?<!sub)(?<!white )dwarf(?! ?gal)": "V"}
+# A plus sign starts a companion, unless it only shades a subtype, as in "K0+ III".
+_COMPANION = re.compile(r"[(\[]?\+(?! ?(?:III|II|IV|I|V)(?![A-Z]))|\s(?i:SB|EB|binary|XRB)")
 
 
 def class_from_spectral_type(spectral_type: object) -> str | None:
@@ -54,9 +78,9 @@ def class_from_spectral_type(spectral_type: object) -> str | None:
     Returns
     -------
     str or None
-        One of the ten classes of ``massive``. Cool dwarfs, subgiants and F to K giants are ``FG``. The result is None
-        for candidates and uncertain types (except B[e] stars), for vague types, and for M giants, which may be in the
-        host or in the Milky Way.
+        One of the ten classes of ``massive``. Dwarfs and subgiants of type A or later, and F to K giants, are ``FG``.
+        The result is None for candidates and uncertain types (except B[e] stars), for vague types, and for A and M
+        giants, which may be in the host or in the Milky Way.
 
     Examples
     --------
@@ -64,12 +88,41 @@ def class_from_spectral_type(spectral_type: object) -> str | None:
     ['BSG', 'BeBR', None, 'FG', 'NEB']
     """
     text = _text(spectral_type)
+    if re.match(r"(?i)no[nt]?\b|Sym", text):
+        return None
+    options = {_class_of(part) for part in re.split(r" ?/ ?| or ", text)}
+    if options & set(CONTAMINANTS) and options & set(MASSIVE_STARS) and not _STAR.match(text):
+        return None
+    return _class_of(text)
+
+
+def _class_of(text: str) -> str | None:
+    if name := _OTHER_NAMES.get(_name_key(text)):
+        return name
+    if star := _star(text):
+        for word, numeral in _LUMINOSITY_WORDS.items():
+            text = re.sub(f"(?i){word}s?", f" {numeral} ", text)
     if contaminant := next((name for name, pattern in _CONTAMINANTS.items() if pattern.search(text)), None):
-        return None if re.search(r"(?i)\?|\bcand", text) else contaminant
+        return None if re.search(r"(?i)\?|\b(cand|possibl|probabl|not?\b)", text) else contaminant
     name = _by_first_letter(text)
-    if name in ("YSG", "RSG") and (faint := _LUMINOSITY.match(text.upper())):
-        return None if text[0] in "Mm" and faint[1] == "III" else "FG"
-    return name
+    if name not in _BY_LETTER.values() or not star or star["letter"][0] in "OB":
+        return name
+    luminosity = _luminosity_class(_COMPANION.split(text)[0][star.end() :])
+    if luminosity == "III" and star["letter"] in "AM":
+        return None
+    return "FG" if luminosity in ("III", "IV", "V", "VI") else name
+
+
+def _star(text: str) -> re.Match[str] | None:
+    """Match the start of a spectral type, which may be all in lower case."""
+    return _STAR.match(text) or (_STAR.match(text.upper()) if re.match(r"[obafgkm](\d|$)", text) else None)
+
+
+def _luminosity_class(rest: str) -> str | None:
+    """Return the luminosity class, as a numeral, from what follows a spectral type's letter."""
+    rest = re.sub(r"(?<![A-Za-z])(i{1,3}|iv|v)(?=[abe]{0,2}\b)", lambda numeral: numeral[0].upper(), rest)
+    found = _LUMINOSITY.search(rest.replace("Var", ""))
+    return found[1] if found else None
 
 
 def paper_class(spectral_type: object) -> str | None:
@@ -94,14 +147,15 @@ def _by_first_letter(spectral_type: object) -> str | None:
     if "LBV" in text:
         return None if re.search(r"[:?]", text) else "LBV"
     # Doubt about a companion, or about there being one, is no doubt about the star.
-    primary = re.split(r"[(\[]?\+|\s(?i:SB|EB|binary|XRB)", text)[0]
+    primary = _COMPANION.split(text)[0]
     if wolf_rayet := re.search(r"W[NCOR](?![a-z]{3})[^+]*", text):
         return None if re.search(r"[:?]", wolf_rayet[0] if wolf_rayet.start() >= len(primary) else primary) else "WR"
-    if re.search(r"[:?]", re.sub(r"\([^)]*\)|(?<=[CN])\?", "", primary)):
+    # The question mark of "Of?p" is part of that type's name.
+    if re.search(r"[:?]", re.sub(r"\([^)]*\)|(?<=[CN])\?|(?<=f)\?(?=p)", "", primary)):
         return None
     if first := _GROUPS.get(re.split(r"[\s(/]", primary)[0].upper()):
         return first
-    star = _STAR.match(text) or (_STAR.match(text.upper()) if re.match(r"[obafgkm](\d|$)", text) else None)
+    star = _star(text)
     return _BY_LETTER[star["letter"][0]] if star else None
 
 
@@ -150,7 +204,13 @@ def paper_class_from_sdss_subclass(subclass: object) -> str | None:
 
 def _text(label: object) -> str:
     text = label.decode() if isinstance(label, bytes) else label if isinstance(label, str) else ""
-    return unicodedata.normalize("NFKC", text).strip().removesuffix(".")
+    text = re.sub("[\u2010-\u2015\u2212]", "-", unicodedata.normalize("NFKC", text))
+    return text.replace("_", " ").strip().removesuffix(".")
+
+
+def _name_key(name: str) -> str:
+    """Spell a class's name without case, spaces, hyphens, a last "star" or the plural."""
+    return re.sub(r"( star)?s?$|[\s_-]", "", name.strip().lower())
 
 
 def class_named(name: str, classes: Sequence[str]) -> str | None:
@@ -159,7 +219,7 @@ def class_named(name: str, classes: Sequence[str]) -> str | None:
         return name
     lower = {known.lower(): known for known in classes}
     word = name.strip().lower()
-    other = _OTHER_NAMES.get(re.sub(r"[\s_-]|s$", "", word), "")
+    other = _OTHER_NAMES.get(_name_key(name), "")
     return lower.get(word) or lower.get(other.lower()) or lower.get(word.removesuffix("s"))
 
 

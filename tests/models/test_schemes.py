@@ -66,6 +66,35 @@ def test_any_text_is_a_class_or_none(text):
     ],
 )  # fmt: skip
 def test_contaminants_are_no_supergiants(labels, expected):
-    assert {label: mc.class_from_spectral_type(label) for label in labels.split(", ")} == dict.fromkeys(
-        labels.split(", "), expected
-    )
+    assert_all(labels, expected)
+
+
+def assert_all(labels, expected):
+    labels = labels.split(", ")
+    assert {label: mc.class_from_spectral_type(label) for label in labels} == dict.fromkeys(labels, expected)
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("M3.5Ve, M3e V, M3 Ve + DA, K0+ IIIb, G5 wl V, F9VFe-0.5, late K V, M0\u2013M2 V, M3_V, k4 iii", "FG"),
+        ("K giant, M dwarf, G-type subgiant, A0V, A7 IV, dM4e, esdM3, DAZ", "FG"),
+        ("M8 IIIe, mid-M III, M giant, A2 III, M dwarf?, not foreground", None),
+        ("M2 Iab-Ib + B V, M2ep (VV Cep), K3 Ibvar, M3 Var, M supergiant, K5 + B2 V", "RSG"),
+        ("O dwarf, B2 Ve, A0 II, O6f?p", "BSG"), ("F-G, G8II/III", "YSG"),
+    ],
+)  # fmt: skip
+def test_the_luminosity_class_is_found_whatever_surrounds_it(labels, expected):
+    assert_all(labels, expected)
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("red supergiant, RSGs, s*r", "RSG"), ("Wolf-Rayet star, W-R", "WR"), ("O-rich AGB, O-PAGB, OH/IR", "AGB"),
+        ("[WC9], HAeB[e], cPNB[e], O-PN", "NEB"), ("foreground galaxy, background QSO, Seyfert 1", "GAL"),
+        ("RSG/AGB, AGB or RSG, YSG/FG, SymB[e], M31, O-rich, Fe star, MS", None),
+    ],
+)  # fmt: skip
+def test_names_in_words_and_lookalikes(labels, expected):
+    assert_all(labels, expected)
