@@ -21,7 +21,7 @@ from ..models.model import Priors
 from ..models.results import PROPERTIES, earlier_results
 from ..photometry.column_map import ColumnMap
 from ..photometry.extract import allow_for_crowding, read_band
-from ..pipeline.classify import Catalogue, Classifier
+from ..pipeline.classify import Catalogue, Classifier, require_frame
 from ..sky.positions import read_positions
 from ..sky.sightline import sightline
 from ..values import measured, numbers, texts
@@ -81,7 +81,8 @@ def properties(
     """Estimate each star's luminosity, temperature and mid-infrared excess from its photometry.
 
     A table that isn't classified is classified first. So is one for which `distance`, `ebv`, `priors` or another
-    `model` is given, since its classes rest on them.
+    `model` is given, since its classes rest on them. Without a new `distance`, it keeps its distance and reddening;
+    its earlier `priors` are never kept.
     A row's result depends on that row and the arguments alone.
 
     Parameters
@@ -308,10 +309,7 @@ class ClassesAndProperties:
 def add_results(table: Catalogue, prepare: Callable[[Table], Step], quiet: bool) -> Catalogue:
     """Return a copy of a table or a frame, with the columns of a step added."""
     if not isinstance(table, Table):
-        if not hasattr(table, "columns"):
-            raise MassclassError(
-                f"properties takes a Table or a DataFrame, not {type(table).__name__}. For a file, use read_table."
-            )
+        require_frame(table, "properties")
         from ..pipeline.frames import with_results
 
         return with_results(table, prepare, quiet)

@@ -13,6 +13,7 @@ from ..hints import Columns, PerRow, Surveys, Systems
 from ..models.load import ModelLike, resolve_model
 from ..models.model import Priors
 from ..models.reading import read_for
+from ..models.results import require_table
 from ..training.labels import read_labels
 from ..training.recipes import recipe_named
 from ..training.sample import Sample, passes_sdss_cuts
@@ -77,6 +78,7 @@ def evaluate(
     >>> evaluate(table, "SpT", folds=3).scores()["accuracy"]  # doctest: +SKIP
     >>> evaluate(table, "SpT", model="massive").per_class()  # doctest: +SKIP
     """
+    require_table(table)
     if model is None:
         options |= {"columns": columns, "survey": survey, "system": system, "distance": distance, "ebv": ebv}
         return _make_study(table, label, recipe, seed, options).cross_validate(priors)

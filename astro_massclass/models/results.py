@@ -137,10 +137,18 @@ def _words(flags: dict[str, Bools]) -> np.ndarray:
     return phrases.take(places[codes])
 
 
+def require_table(table: object) -> None:
+    """Refuse what is no astropy table, where the whole of one is needed."""
+    if not isinstance(table, Table):
+        raise ColumnError(
+            f"This takes an astropy table, not {type(table).__name__}. Convert a DataFrame with Table.from_pandas, "
+            "and open a file with read_table."
+        )
+
+
 def probability_columns(table: Table) -> dict[str, str]:
     """Return, for each class of a classified table, the column of its probability."""
-    if not isinstance(table, Table):
-        raise ColumnError("This takes an astropy table. Convert a DataFrame with Table.from_pandas.")
+    require_table(table)
     words = [word for word in _class_words(table) if f"mc_p_{word}" in table.colnames]
     if card := stored_card(table):
         classes = card["classes"]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
 from astropy import log
-from astropy.table import MaskedColumn, Table
+from astropy.table import MaskedColumn, Row, Table
 
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Bools, Columns, PerRow, Surveys, Systems
@@ -118,10 +118,7 @@ def classify(
         )
 
     if not isinstance(table, Table):
-        if "pandas" not in sys.modules or not hasattr(table, "columns"):
-            raise MassclassError(
-                f"classify takes a Table or a DataFrame, not {type(table).__name__}. For a file, use read_table."
-            )
+        require_frame(table, "classify")
         from .frames import with_results
 
         return with_results(table, prepare, quiet)
@@ -136,6 +133,17 @@ def classify(
         classifier.log()
         classifier.warn()
     return out
+
+
+def require_frame(frame: object, function: str) -> None:
+    """Refuse what is no frame of pandas, Dask or LSDB, without importing any of those."""
+    if "pandas" not in sys.modules or not all(hasattr(frame, name) for name in ("columns", "head")):
+        hint = (
+            "For one row, slice the table: table[k : k + 1]."
+            if isinstance(frame, Row)
+            else "For a file, use read_table."
+        )
+        raise MassclassError(f"{function} takes a Table or a DataFrame, not {type(frame).__name__}. {hint}")
 
 
 class Classifier:

@@ -15,6 +15,7 @@ from ..models.card import band_entry
 from ..models.load import ModelLike, resolve_model
 from ..models.model import Model
 from ..models.reading import Options
+from ..models.results import require_table
 from ..photometry.stars import colour_bands
 from ..version import __version__
 from . import sdss
@@ -65,7 +66,8 @@ def train(
     ebv : float, str or False, optional
         As for `classify`.
     classes : sequence of str, optional
-        Train on just these classes, taking labels that equal one as they stand.
+        Train on just these classes, taking labels that equal one as they stand. Each must be a label of the table or
+        a class of the recipe.
     enrich : dict, optional
         Maps a class to a table of outside examples, which widen it without changing its share.
     start_from : str, os.PathLike or Model, optional
@@ -83,6 +85,7 @@ def train(
     Model
         For ``classify(table, model)``; ``model.save(path)`` keeps it.
     """
+    require_table(table)
     check_seed(seed)
     if start_from is not None:
         from .adapt import adapt

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,12 +10,25 @@ from astropy.table import Table
 
 from ..errors import ColumnError, listed
 from ..hints import Ints
-from ..models.schemes import column_word
+from ..models.schemes import class_named, column_word
 from ..values import BLANKS, SENTINELS, column_named, texts
 from .recipes import Recipe
 
 MAX_CLASSES = 50
 _NO_LABEL = {*BLANKS, *(f"{value:g}" for value in SENTINELS)}
+
+
+def chosen(table: Table, label: str, recipe: Recipe, classes: Sequence[str]) -> list[str]:
+    """Return the classes that a user named: labels as they stand, and else in the recipe's own spelling."""
+    labels = set(texts(table[column_named(table, label, "label")]).tolist())
+    names = [name.strip() for name in classes.split(",")] if isinstance(classes, str) else list(map(str, classes))
+    found = {name: name if name in labels else class_named(name, recipe.classes) for name in names}
+    if unknown := [name for name, known in found.items() if known is None]:
+        raise ColumnError(
+            f"classes names {listed(unknown)}, which is neither a label in '{label}' nor one of "
+            f"{listed(recipe.classes)}."
+        )
+    return list(dict.fromkeys(map(str, found.values())))
 
 
 def read_labels(
@@ -35,7 +49,9 @@ def read_labels(
         is_scheme = (
             2 * sum(given[text] for text in known) > sum(given.values()) and len(set(by_scheme.values()) - {None}) > 1
         )
-        if is_scheme and (are_types or len(known) == len(given)):
+        # A, B, C and so on are a user's own grades, though each letter is a spectral type too.
+        are_grades = sorted(given) == list(string.ascii_uppercase[: len(given)]) and recipe.extragalactic
+        if is_scheme and not are_grades and (are_types or len(known) == len(given)):
             classes, given = recipe.classes, {}
         else:
             classes = list(

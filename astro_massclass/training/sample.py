@@ -14,6 +14,7 @@ from ..hints import Bools, Columns, Floats, Ints, PerRow, Surveys, Systems
 from ..models.card import Card
 from ..models.patterns import pattern_parameters
 from ..models.reading import Options, deredden, map_columns, read_stars
+from ..models.results import require_table
 from ..photometry.column_map import BandColumns
 from ..photometry.columns import find_columns
 from ..photometry.extract import extract
@@ -24,7 +25,7 @@ from ..surveys.conventions import SHORT_NAMES
 from ..surveys.records import Band
 from ..surveys.registry import MASSIVE_BANDS, SDSS_BANDS, band_named
 from ..values import column_named, texts, unit_of
-from .labels import read_labels
+from .labels import chosen, read_labels
 from .recipes import Recipe
 
 MAX_BANDS = 30
@@ -110,7 +111,8 @@ def read_sample(
     select: bool = True,
 ) -> Sample:
     """Read a labelled table. With `select`, keep only the stars that the recipe can train on."""
-    names, y = read_labels(table, label, recipe, classes)
+    require_table(table)
+    names, y = read_labels(table, label, recipe, None if classes is None else chosen(table, label, recipe, classes))
     options, parameters = Options(columns, survey, system, distance, ebv), pattern_parameters(pattern)
     bands = _bands(table, recipe, options)
     column_map = map_columns(table, bands, parameters, options)

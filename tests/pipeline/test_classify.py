@@ -276,3 +276,9 @@ def test_the_maps_deepest_dust_can_be_given_back_as_a_column():
     out = mc.classify(table, distance="8kpc", quiet=True)
     assert "high_extinction" in out["mc_flags"][0]
     assert mc.classify(out, distance="8kpc", ebv="mc_ebv", quiet=True)["mc_ebv"][0] == 10
+
+
+@pytest.mark.parametrize("function", ["classify", "properties"])
+def test_a_row_gets_a_message(field, function):
+    with pytest.raises(mc.MassclassError, match="slice the table"):
+        getattr(mc, function)(field[0])
