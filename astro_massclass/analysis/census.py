@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import numbers
+from numbers import Real
 
 import numpy as np
 from astropy import log
@@ -11,9 +11,12 @@ from astropy.table import Column, MaskedColumn, Table
 from ..errors import MassclassError, listed
 from ..hints import Columns, Floats, Ints
 from ..models.load import ModelLike
+from ..values import numbers
 from .classified import Classified
 from .completeness import complete_luminosities
 from .field import OUTSKIRTS, Body, Classes, Field
+from .priors import knows_priors
+from .sed_fit import is_covered
 
 #: Each ratio's classes above and below the line.
 RATIOS = {"BSG/RSG": ("BSG", "RSG"), "YSG/RSG": ("YSG", "RSG"), "WR/RSG": ("WR", "RSG")}
@@ -53,7 +56,7 @@ def census(
     min_logL : float, optional
         Count the stars whose log L, in solar luminosities, is at least this. By default, it is the limit above which
         the catalogue is estimated to be complete for all supergiants among `classes`, and 4.0 at least. A model of
-        other than massive stars has no default limit.
+        other than massive stars has no default limit, nor has one that reads no distance or only bands of your own.
     classes : str or list of str, optional
         By default, all but ``FG``, ``GAL``, ``AGB`` and ``NEB``.
     region : Ellipse, regions.EllipseSkyRegion or False, optional
@@ -78,7 +81,7 @@ def census(
     >>> counts = census(classify(stars, distance="M33"), min_logL=4.5)  # doctest: +SKIP
     >>> ratio, low, high = counts.meta["ratios"]["BSG/RSG"]  # doctest: +SKIP
     """
-    if min_logL is not None and not (isinstance(min_logL, numbers.Real) and min_logL < 10):
+    if min_logL is not None and not (isinstance(min_logL, Real) and min_logL < 10):
         raise MassclassError(f"min_logL must be a log L in solar luminosities, such as 4.5, not {min_logL}.")
     field = Field(Classified(table, model, columns), region)
     names = field.chosen(classes)
@@ -87,7 +90,16 @@ def census(
     complete = np.full(len(names), np.nan)
     notes: list[str] = []
 
-    if min_logL is not None or (field.has_massive_stars and {"mc_distmod", "mc_logL"} & set(table.colnames)):
+    has_bands = sum(map(is_covered, field.result.bands)) > 1 or (
+        "mc_logL" in table.colnames and np.isfinite(numbers(table["mc_logL"], "mc_logL")).any()
+    )
+    if min_logL is not None and not has_bands:
+        raise MassclassError(
+            "A luminosity limit needs two bands of known_bands, and the table has fewer. Leave it out."
+        )
+    if min_logL is not None or (
+        field.has_massive_stars and has_bands and {"mc_distmod", "mc_logL"} & {*table.colnames}
+    ):
         log_l = field.log_luminosity(rows)
         if len(rows) and np.isnan(log_l).all() and np.isnan(field.result.distmod).all():
             raise MassclassError(
@@ -99,6 +111,9 @@ def census(
         if unknown := np.isnan(log_l).sum():
             notes.append(f"Not counted, without the distance or the bands for a luminosity: {_rows(unknown)}.")
         rows = rows[log_l >= min_logL]
+    elif field.has_massive_stars:
+        lacking = "records no distance" if has_bands else "has no two bands of known wavelength"
+        notes.append(f"Stars of any luminosity are counted, since the table {lacking}.")
 
     expected, drawn = (values[:, places] for values in _draw_counts(field, rows))
     count = np.median(expected, axis=0)
@@ -139,9 +154,10 @@ def _one_row_a_star(field: Field) -> Ints:
     """
     mag = _magnitudes(field)
     rows = np.flatnonzero(field.has_class)
-    rows = rows[np.lexsort((-np.isfinite(mag[rows]).sum(axis=1), field.ruled_out[rows]))]
-    _, first, which = np.unique(field.star[rows], return_index=True, return_inverse=True)
     values = np.nan_to_num(np.column_stack([mag, *(field.positions or ())]), nan=np.inf)
+    # Ties go to the brighter row, so that the order of the table has no say.
+    rows = rows[np.lexsort((*values[rows].T[::-1], -np.isfinite(mag[rows]).sum(axis=1), field.ruled_out[rows]))]
+    _, first, which = np.unique(field.star[rows], return_index=True, return_inverse=True)
     return np.sort(rows[(values[rows] == values[rows[first][which]]).all(axis=1)])
 
 
@@ -210,9 +226,9 @@ def _notes_on(field: Field, rows: Ints) -> list[str]:
     notes = []
     if control := field.control.sum():
         notes.append(f"The {control:,} rows beyond {OUTSKIRTS} times the host's radius serve as a control.")
-    if flagged := np.sum(field.ruled_out[rows] & np.isin(field.result.given[rows], field.sought)):
+    if flagged := np.count_nonzero(field.ruled_out[rows] & np.isin(field.unweighted.given[rows], field.sought)):
         notes.append(f"Not counted, because of a flag such as too_bright: {_rows(flagged)}.")
-    if outliers := np.sum(field.outliers[rows] & np.isin(field.result.given[rows], field.sought)):
+    if outliers := np.count_nonzero(field.outliers[rows] & np.isin(field.unweighted.given[rows], field.sought)):
         notes.append(f"Counted only in part, with colours that no class explains: {_rows(outliers)}.")
     if repeats := len(rows) - len(np.unique(field.star[rows])):
         notes.append(f"Counted again, though they repeat another to the digit: {_rows(repeats)}. Remove any copies.")
@@ -220,6 +236,11 @@ def _notes_on(field: Field, rows: Ints) -> list[str]:
         notes.append(f"With too few bands for a class: {_rows(unclassified)}.")
     if field.has_massive_stars and "FG" not in field.result.classes:
         notes.append("This model has no class for Milky Way stars or AGB stars, so any in the table are counted too.")
+    if not knows_priors(field.result):
+        notes.append(
+            "The table doesn't record its model, so any priors of classify are still in these counts. Give the model, "
+            "or classify again."
+        )
     return notes
 
 

@@ -14,7 +14,7 @@ from ..models.card import Card, stored_card
 from ..models.load import BUNDLED, ModelLike, load_model, resolve_model
 from ..models.model import Model
 from ..models.results import probability_columns
-from ..models.schemes import SDSS_CLASSES, class_named
+from ..models.schemes import SDSS_CLASSES, class_named, column_word
 from ..photometry.column_map import ColumnMap
 from ..photometry.columns import find_columns
 from ..photometry.extract import read_band
@@ -40,14 +40,15 @@ class Classified:
         system: Systems = None,
     ) -> None:
         self.table, self.columns, self.survey, self.system = table, columns, survey, system
-        self.probabilities = {
-            name: numbers(table[column], column) for name, column in probability_columns(table).items()
-        }
+        found = probability_columns(table)
+        self.given_model = None if model in (None, "auto") else resolve_model(model, table)
+        # Without a card, a class that no row has is known only as its column spells it.
+        spelt = {column_word(name): name for name in self.given_model.classes} if self.given_model else {}
+        self.probabilities = {spelt.get(name, name): numbers(table[column], column) for name, column in found.items()}
         self.classes = list(self.probabilities)
         self.given = texts(table["mc_class"])
         self.reliable = booleans(table["mc_reliable"]).filled(False)
         self.is_sdss = set(self.classes) <= set(SDSS_CLASSES)
-        self.given_model = None if model in (None, "auto") else resolve_model(model, table)
 
     def of(self, table: Table) -> Classified:
         """Return the same for some of the table's rows, or for the table with further columns."""

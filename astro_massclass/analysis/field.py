@@ -17,7 +17,7 @@ from ..sky.registry import GALAXIES, hosts
 from ..values import numbers, texts
 from .classified import Classified
 from .counterparts import Positions, star_numbers
-from .priors import split
+from .priors import split, without_priors
 from .rules import UNRELATED, fit_massive_stars, fit_other_stars
 from .shares import Rows
 from .stellar import Properties
@@ -48,6 +48,8 @@ class Field:
 
     Attributes
     ----------
+    result, unweighted
+        The result as the user has it, and as it would be without the user's `priors`. The field rests on the second.
     sought
         The classes that are listed and counted unless others are asked for.
     star
@@ -71,19 +73,20 @@ class Field:
         self.sought = [name for name in classes if name not in contaminants]
         self.positions: Positions = (require_positions if region else find_positions)(result.table, result.columns)
         self.star = star_numbers(result, self.positions)
+        self.has_class = np.isfinite(sum(result.probabilities.values())) & (result.given != "")
+        evidence = split(result, self.has_class)
+        self.unweighted = without_priors(result, self.has_class, evidence)
         self.ruled_out = self.flagged(RULED_OUT)
         self.outliers = self.flagged(["outlier"])
-        self.has_class = np.isfinite(sum(result.probabilities.values())) & (result.given != "")
 
         self.radius = np.full(len(result.table), np.nan)
         if self.positions and self.has_massive_stars and region is not False:
             self.radius = self._radius(*self.positions, region)
-        evidence = split(result, self.has_class)
         if evidence.magnitude is not None:
             self.ruled_out |= np.isnan(result.distmod)
         is_fitted = self.has_class & ~self.ruled_out & ~self.outliers
         self.control = is_fitted & (self.radius > OUTSKIRTS)
-        plain = np.sum(self.control & np.isin(result.given, UNRELATED))
+        plain = np.sum(self.control & np.isin(self.unweighted.given, UNRELATED))
         self.control &= plain >= max(_CONTROL[0], _CONTROL[1] * self.control.sum())
 
         self._class_of_kind = np.array(evidence.classes)[:, None] == np.array(classes)
@@ -100,7 +103,7 @@ class Field:
 
     def flagged(self, flags: Sequence[str]) -> Bools:
         """Return the rows that have any of these flags."""
-        phrases, which = np.unique(texts(self.result.table["mc_flags"]), return_inverse=True)
+        phrases, which = np.unique(texts(self.unweighted.table["mc_flags"]), return_inverse=True)
         return np.array([not set(flags).isdisjoint(phrase.split(",")) for phrase in phrases], bool)[which]
 
     def chosen(self, classes: Classes) -> list[str]:
@@ -124,7 +127,7 @@ class Field:
 
     def log_luminosity(self, rows: Ints) -> Floats:
         """Return log L of some rows, were they at the distance that was assumed; NaN without one."""
-        table = self.result.table
+        table = self.unweighted.table
         log_l = (
             numbers(table["mc_logL"][rows], "mc_logL") if "mc_logL" in table.colnames else np.full(len(rows), np.nan)
         )

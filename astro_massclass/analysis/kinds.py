@@ -50,7 +50,7 @@ class Odds:
 def odds_by_kind(model: Model, result: Classified, rows: Bools) -> Odds:
     """Classify some rows again, without the user's priors. The kind for mismatched photometry is left out."""
     arrays, table = model.arrays, result.table[rows]
-    stars = read_mapped(model, table, result.column_map, _sightline(result, rows)).stars
+    stars = read_mapped(model, table, result.column_map, assumed_sightline(result, rows)).stars
     shape = Projection(arrays, stars.bands)(stars.mag, stars.err)
     apparent = shape.magnitudes[:, 1]
     absolute = np.clip(apparent - stars.distmod, *LUMINOSITIES)
@@ -66,7 +66,7 @@ def odds_by_kind(model: Model, result: Classified, rows: Bools) -> Odds:
     return Odds((before / before.sum(axis=0)).T, (after / after.sum(axis=0)).T, absolute)
 
 
-def _sightline(result: Classified, rows: Bools) -> Options:
+def assumed_sightline(result: Classified, rows: Bools) -> Options:
     """Return the distance and reddening that were assumed. If all rows have those of one galaxy, it was their host."""
     distmod, ebv = result.distmod[rows], numbers(result.table["mc_ebv"][rows], "mc_ebv")
     for galaxy in GALAXIES:

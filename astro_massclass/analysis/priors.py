@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,16 +12,19 @@ from ..hints import Bools, Floats
 from ..models.any_filter import CLASS_OF_KIND
 from ..models.load import load_model
 from ..models.model import Model
+from ..models.results import PROPERTIES, probability_columns
 from ..models.schemes import CLASSES, class_named
-from ..pipeline.classify import classify
+from ..pipeline.classify import Classifier, classify
 from .classified import Classified
-from .kinds import Odds, odds_by_kind
+from .kinds import Odds, assumed_sightline, odds_by_kind
 
 # The training shares of `massive` in release 0.1.0, whose results hold no card.
 _FIRST_MASSIVE = {"BSG": 0.267, "YSG": 0.105, "RSG": 0.528, "BeBR": 0.018, "LBV": 0.006, "WR": 0.051, "GAL": 0.025}
 _ROWS_PREDICTED_AGAIN = 500
 # Probabilities are rounded to eight decimals, so smaller ones than this have lost their ratios.
 _SMALLEST = 1e-6
+# Weights within this factor of each other are no priors: those that are recovered from a CSV file are not exact.
+_SAME_WEIGHT = 1.05
 # No class is quite impossible.
 _TINY = 1e-12
 
@@ -40,6 +43,10 @@ class Evidence:
         What the photometry adds, to within a factor for each row.
     magnitude
         The absolute magnitude that `prior` depends on; None if it depends on none.
+    has_users_priors
+        Whether the result's probabilities were reweighed by the user's `priors`.
+    model
+        The model that ran or stands in for it, if the table records enough to run it again.
     """
 
     kinds: list[str]
@@ -47,6 +54,8 @@ class Evidence:
     prior: Floats
     likelihood: Floats
     magnitude: Floats | None = None
+    has_users_priors: bool = False
+    model: Model | None = None
 
 
 def split(result: Classified, rows: Bools) -> Evidence:
@@ -60,12 +69,45 @@ def split(result: Classified, rows: Bools) -> Evidence:
     own /= own.sum(axis=1, keepdims=True)
     # A model that isn't at hand was trained from the bundled one, or is an older release of it, with much its prior.
     is_any_filter = not result.card["bands"] if result.card else result.classes == list(CLASSES)
+    model = result.model if "mc_ebv" in result.table.colnames else None
     if is_any_filter and rows.any() and "mc_ebv" in result.table.colnames:
-        model = result.model or load_model("massive")
-        return _by_kind(odds_by_kind(model, result, rows), own, result.classes, weights > 0)
-    return Evidence(
-        result.classes, result.classes, np.broadcast_to(trained * (weights > 0), own.shape), own / trained + _TINY
-    )
+        model = model or load_model("massive")
+        evidence = _by_kind(odds_by_kind(model, result, rows), own, result.classes, weights > 0)
+    else:
+        prior = np.broadcast_to(trained * (weights > 0), own.shape)
+        evidence = Evidence(result.classes, result.classes, prior, own / trained + _TINY)
+    return replace(evidence, has_users_priors=bool(weights.max() > _SAME_WEIGHT * weights.min()), model=model)
+
+
+def without_priors(result: Classified, rows: Bools, evidence: Evidence) -> Classified:
+    """Return the result as it would be without the user's `priors`; `evidence` is that of `rows`.
+
+    Priors reach further than the probabilities. The class decides flags such as ``too_faint``, and the probable
+    classes decide the temperature, and so the luminosity.
+    """
+    if not evidence.has_users_priors or not rows.any():
+        return result
+    table = result.table.copy(copy_data=False)
+    table.remove_columns([name for name in PROPERTIES if name in table.colnames])
+    joint = (evidence.prior * evidence.likelihood) @ (np.array(evidence.classes)[:, None] == np.array(result.classes))
+    probabilities = np.full((len(table), len(result.classes)), np.nan)
+    probabilities[rows] = joint / joint.sum(axis=1, keepdims=True)
+    for column, values in zip(probability_columns(table).values(), probabilities.T, strict=True):
+        table.replace_column(column, values)
+    classes = np.where(rows, np.array(result.classes)[np.nan_to_num(probabilities).argmax(axis=1)], "")
+    table.replace_column("mc_class", classes)
+    if evidence.model:
+        where = assumed_sightline(result, rows)
+        again = Classifier(
+            table, evidence.model, result.columns, where.distance, where.ebv, survey=result.survey, system=result.system
+        )
+        table.replace_column("mc_flags", again.results(table)["mc_flags"])
+    return result.of(table)
+
+
+def knows_priors(result: Classified) -> bool:
+    """Say whether the table records, or its model can show, which priors gave its probabilities."""
+    return _training_shares(result) is not None
 
 
 def _by_kind(odds: Odds, stated: Floats, classes: list[str], is_stated: Bools) -> Evidence:

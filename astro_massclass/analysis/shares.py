@@ -159,7 +159,8 @@ class ShareFit:
         slope = self.cost(self.best)[1]
         hessian = np.array([self.cost(self.best + 1e-4 * unit)[1] - slope for unit in np.eye(self._size)]) / 1e-4
         curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
-        scale = axes / np.sqrt(np.maximum(curvatures, 1))
+        # The symmetric root is the same whichever eigenvectors come out, and those turn on the last bits of the sums.
+        scale = axes / np.sqrt(np.maximum(curvatures, 1)) @ axes.T
 
         position, (cost, slope) = self.best, self.cost(self.best)
         stride = 0.25

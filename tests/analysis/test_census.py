@@ -15,7 +15,7 @@ from astro_massclass.analysis.shares import Rows, Rules, ShareFit
 from astro_massclass.models.any_filter import CLASS_OF_KIND
 from astro_massclass.sky.geometry import moved
 
-from ..helpers import run
+from ..helpers import QUICK, run
 
 
 @pytest.fixture
@@ -83,6 +83,52 @@ def test_blends_are_not_taken_for_a_population_of_rare_stars(sextans):
 def test_excluding_the_contaminants_by_a_prior_changes_no_count(field, result):
     hopeful = mc.classify(field, distance="0.8Mpc", priors={"FG": 0, "GAL": 0})
     np.testing.assert_allclose(mc.census(hopeful, 4)["count"], mc.census(result, 4)["count"], atol=3)
+
+
+@pytest.mark.parametrize("priors", [{"WR": 0.2}, {"RSG": 1}, "uniform"])
+def test_priors_reach_no_count_through_luminosities_or_flags(sextans, priors):
+    plain, hopeful = mc.classify(sextans), mc.properties(sextans, priors=priors)
+    before = hopeful.copy()
+    one, other = mc.census(plain), mc.census(hopeful)
+    assert one.meta["min_logL"] == other.meta["min_logL"]
+    np.testing.assert_allclose(other["count"], one["count"], atol=0.3)
+    best = [table.massclass.targets("RSG", n=30)["target_row"].tolist() for table in (plain, hopeful)]
+    assert best[0] == best[1]
+    assert hopeful["mc_class", "mc_flags", "mc_p_WR"].pformat() == before["mc_class", "mc_flags", "mc_p_WR"].pformat()
+
+
+def test_the_order_does_not_decide_which_row_of_a_shared_counterpart_counts(sextans):
+    result = mc.classify(sextans)
+    np.testing.assert_allclose(mc.census(result, 4)["count"], mc.census(result[::-1], 4)["count"], atol=0.2)
+
+
+def test_a_count_without_a_luminosity_limit_says_so(field):
+    assert "any luminosity" in mc.census(mc.classify(field, "massive-paper")).meta["comments"][0]
+
+
+def test_bands_that_give_no_luminosity_give_no_count_of_zero(field):
+    columns = {"blue": "gmag", "red": "zmag", "mid_ir": "[3.6]"}
+    result = mc.classify(field, mc.train(field, "simulated_as", columns=columns, **QUICK), distance="0.8Mpc")
+    for table in (result, mc.properties(result)):
+        counts = mc.census(table)
+        assert by_class(counts)["RSG"]["count"] > 0.5 * np.sum(field["simulated_as"] == "RSG")
+        assert "any luminosity" in counts.meta["comments"][0]
+    with pytest.raises(mc.MassclassError, match="needs two bands"):
+        mc.census(result, 4)
+
+
+def test_a_result_without_its_card_takes_the_classes_and_priors_from_the_model(field):
+    table = field.copy()
+    table["own"] = np.where(table["simulated_as"] == "RSG", "cool star", "any other")
+    model = mc.train(table, "own", **QUICK)
+    result = mc.classify(table, model, priors={"cool star": 0.01})
+    result = result[result["mc_class"].filled("") == "any other"]
+    expected = mc.census(result)
+    result.meta.clear()
+    counts = mc.census(result, model=model)
+    assert counts["class"].tolist() == ["any other", "cool star"]
+    np.testing.assert_allclose(counts["count"], expected["count"], atol=1)
+    assert "doesn't record its model" in mc.census(result).meta["comments"][-1]
 
 
 def test_counts_have_intervals_and_ratios_and_leave_contaminants_out(result):
