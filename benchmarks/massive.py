@@ -206,6 +206,9 @@ def contaminants(folds: list[Fold]) -> None:
     sage = classified(folds, "contaminants/lmc_sagespec.txt", lambda table: table)
     shares = {name: is_reliable(sage)[sage["truth"] == name].mean() for name in ("AGB", "NEB", "RSG")}
     show("SAGE-Spec, reliable massive stars", shares)
+    for name in ("AGB", "NEB"):
+        found = scores(sage[sage["truth"] == name])
+        show(f"SAGE-Spec, {name}", {key: found[key] for key in ("accuracy", "reliable", "accuracy if reliable")})
     for distance in ("M31", False):
         quasars = classified(
             folds,

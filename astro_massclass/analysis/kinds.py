@@ -52,10 +52,9 @@ def odds_by_kind(model: Model, result: Classified, rows: Bools) -> Odds:
     arrays, table = model.arrays, result.table[rows]
     stars = read_mapped(model, table, result.column_map, assumed_sightline(result, rows)).stars
     shape = Projection(arrays, stars.bands)(stars.mag, stars.err)
-    apparent = shape.magnitudes[:, 1]
-    absolute = np.clip(apparent - stars.distmod, *LUMINOSITIES)
+    absolute = np.clip(shape.magnitudes[:, 1] - stars.distmod, *LUMINOSITIES)
 
-    weights = kind_weights(arrays, apparent, stars)[0]
+    weights = kind_weights(arrays, shape.magnitudes, stars)[0]
     after = weights * network_odds(arrays, network_inputs(arrays, shape, stars.distmod))[:-1]
     after[N_HOST:] *= gaia_odds(stars.environment)
 

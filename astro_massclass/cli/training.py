@@ -116,7 +116,8 @@ def _train(options: Namespace) -> None:
     )
     model.save(options.output, options.overwrite)
     stars = model.card["training"]["stars"]
-    print(f"Wrote {options.output}, trained on {stars:,} stars. 'massclass evaluate' measures the recipe.")
+    measured = "it on other stars, with --model" if options.start_from else "the recipe"
+    print(f"Wrote {options.output}, trained on {stars:,} stars. 'massclass evaluate' measures {measured}.")
 
 
 def _evaluate(options: Namespace) -> None:

@@ -25,7 +25,7 @@ LUMINOSITIES = (-14.0, 0.0)
 
 # With two bands, a reliable class needs this probability. One colour can't tell an M dwarf from a red supergiant, so
 # the host's stars must also outnumber the sources outside it by this factor.
-_TWO_BAND_PROBABILITY, _TWO_BAND_MARGIN = 0.9, 3.0
+_TWO_BAND_PROBABILITY, _TWO_BAND_MARGIN = 0.9, 5.0
 # A reliable class needs two bands with errors up to this, in magnitudes, of which one lies below this wavelength, in
 # micron. Beyond it every photosphere has the same slope.
 _MAX_ERROR, _PHOTOSPHERE = 0.3, 2.5
@@ -35,6 +35,9 @@ _MAX_CHI2 = (25.0, 4.0)
 _LEAST_ODDS = 0.7
 # The faint giants of the training set count for this much where no luminosity shows a row to be one.
 _AGB_WITHOUT_DISTANCE = 0.3
+# Between these J - [3.6] in AB, a source comes to be faint in J because of its dust, and so is none of the many red
+# giants. Nebulae are this many times commoner among such sources than in training; chosen on those of SAGE-Spec.
+_DUSTY, _DUSTY_NEBULAE = (0.6, 1.6), 6.0
 # Astrometry that favours a Milky Way star by this factor settles it, even without a distance.
 _CLEAR_MOTION = 10.0
 # A unit whose outgoing weights are all below this has no effect.
@@ -88,20 +91,22 @@ def network_odds(arrays: Arrays, x: Singles) -> Floats:
     return np.asarray(np.exp(np.maximum(scores, -60, out=scores), out=scores))
 
 
-def kind_weights(arrays: Arrays, apparent: Singles, stars: Photometry) -> tuple[Singles, Singles]:
-    """Return the factors that turn the network's odds into those at each row's place and magnitude in J.
+def kind_weights(arrays: Arrays, magnitudes: Singles, stars: Photometry) -> tuple[Singles, Singles]:
+    """Return the factors that turn the network's odds into those at each row's place and `Shape.magnitudes`.
 
     The first has a row for each of `KINDS` but the last, and is for a usual catalogue. The second has the kinds outside
     the host, as they are on the uncleaned sky. Gaia's evidence is in neither.
     """
-    usual, uncleaned = sky_odds(apparent, stars.distmod, stars.environment)
+    usual, uncleaned = sky_odds(magnitudes[:, 1], stars.distmod, stars.environment)
     # The host has more faint stars than the network saw. The old ones have all of that excess and the young ones about
     # its square root, and the weights are relative to the young ones.
-    excess = np.sqrt(faint_excess(apparent - stars.distmod))
+    dusty = np.clip((magnitudes[:, 1] - magnitudes[:, 2] - _DUSTY[0]) / (_DUSTY[1] - _DUSTY[0]), 0, 1)
+    excess = faint_excess(magnitudes[:, 1] - stars.distmod) ** ((1 - dusty) / 2)
     per_source = arrays["prior.per_source"][:, None].astype(np.float32) / excess
     weights = np.ones((len(KINDS) - 1, len(stars)), np.float32)
     weights[KINDS.index("WR")] = wolf_rayet_share(stars.distmod, stars.environment)
     weights[KINDS.index("AGB")] = np.where(np.isnan(stars.distmod), _AGB_WITHOUT_DISTANCE, excess)
+    weights[KINDS.index("NEB")] = 1 + (_DUSTY_NEBULAE - 1) * dusty
     weights[N_HOST:] = usual * per_source
     return weights, np.asarray(uncleaned * per_source, np.float32)
 
@@ -127,7 +132,7 @@ class AnyFilter:
         """Classify stars."""
         shape = self._projection(stars.bands)(stars.mag, stars.err)
         odds = network_odds(self.arrays, network_inputs(self.arrays, shape, stars.distmod))
-        weights, uncleaned = kind_weights(self.arrays, shape.magnitudes[:, 1], stars)
+        weights, uncleaned = kind_weights(self.arrays, shape.magnitudes, stars)
         explained = sum(odds[:N_HOST]) + sum(odds[N_HOST:-1] * np.maximum(weights[N_HOST:], _LEAST_ODDS))
         is_outlier = odds[-1] * self.arrays["prior.mismatch"] > explained
         gaia = np.atleast_2d(gaia_odds(stars.environment))

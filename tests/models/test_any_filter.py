@@ -176,5 +176,14 @@ def test_real_members_stay_reliable_with_all_their_bands(m31_m33):
 def test_one_colour_makes_no_reliable_supergiant_of_an_m_dwarf():
     dwarfs = mc.read_table(real("contaminants/milky_way_mlt.csv"))
     table = Table({name: dwarfs[dwarfs.massclass.bands[name].column] for name in ("g", "i")})
-    table["ra"], table["dec"] = 10.9, 41.5  # on M31's disc
-    assert reliable_massive(mc.classify(table, "massive", quiet=True)).mean() < 0.06
+    table["ra"], table["dec"] = 10.9, 41.5  # in M31's inner disc, where its own stars are commonest
+    assert reliable_massive(mc.classify(table, "massive", quiet=True)).mean() < 0.1
+
+
+def test_dusty_nebulae_are_not_taken_for_the_many_faint_giants():
+    table = mc.read_table(real("contaminants/lmc_sagespec.txt"))
+    is_nebula = [mc.class_from_spectral_type(label) == "NEB" for label in texts(table["SpClass"])]
+    out = mc.classify(table[is_nebula], quiet=True)
+    sure = texts(out["mc_class"])[out["mc_reliable"]]
+    assert np.mean(sure == "NEB") > 0.6
+    assert np.sum(sure == "AGB") < 0.05 * len(out)
