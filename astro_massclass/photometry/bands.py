@@ -82,6 +82,8 @@ def _set_aside(table: Table, found: list[Candidate], request: Request) -> None:
             candidate.reason = "a lone letter"
         elif not candidate.given and _unit(table, candidate) is None:
             candidate.reason = "a flux without a unit: give it one, such as uJy"
+        elif candidate.spelling.style == DESCRIBED and not metadata.is_photometric(_unit(table, candidate)):
+            candidate.reason = "neither a magnitude nor a flux density, by its unit"
 
 
 def _unit(table: Table, candidate: Candidate) -> u.UnitBase | None:
@@ -179,7 +181,7 @@ def _band_column(table: Table, candidate: Candidate, request: Request, errors: E
         metadata.stated_system(table[name]) or spelling.system,
         error,
         error_unit,
-        _limit_column(table, name),
+        _limit_column(table, name, spelling.join),
         candidate.index,
         is_ivar,
         spelling.dereddened or metadata.says_dereddened(table[name]),
@@ -188,9 +190,10 @@ def _band_column(table: Table, candidate: Candidate, request: Request, errors: E
     )
 
 
-def _limit_column(table: Table, name: str) -> str | None:
+def _limit_column(table: Table, name: str, join: str) -> str | None:
     """Return the column that marks a band's limits: VizieR's ``l_Vmag``, or one such as ``Vmag_lim``."""
-    forms = [form.format(simple(name)) for form in LIMIT_COLUMNS]
+    word = simple(name)
+    forms = [form.format(word.removesuffix(end)) + end for form in LIMIT_COLUMNS for end in ("", join)]
     limits = [other for other in table.colnames if simple(other) in forms and table[other].ndim == 1]
     return min(limits, key=lambda other: name not in other, default=None)  # l_Rmag beside l_rmag
 

@@ -198,7 +198,9 @@ def _is_no_band(table: Table, name: str, spelling: Spelling, errors: ErrorNames)
         if axis and letter.lower() in rest and bool(errors.of(name)) <= bool(errors.of(axis)):
             # In "x y g r i z" the y is a pixel and the z a band; in "g r i z y x", both are bands.
             bluer = beside({"y": "z", "z": "i", "b": "v", "v": "b", "u": "g"}[letter.lower()])
-            if bluer is None or (letter.lower() == "y" and not _follows(names, name, bluer, axis)):
+            # In "l b v" the b is a latitude, and the v a velocity.
+            is_latitude = letter.lower() == "b" and names.index(name) == names.index(axis) + 1
+            if bluer is None or is_latitude or (letter.lower() == "y" and not _follows(names, name, bluer, axis)):
                 return True
     return False
 

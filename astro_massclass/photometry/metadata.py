@@ -28,6 +28,7 @@ _OTHER_SYSTEM = re.compile(
 _NO_MAGNITUDE = re.compile(
     r"\b(errors?|uncertaint\w+|sigma|rms|scatter|deviation|colou?r|absolute|difference|offset|amplitude|correction"
     r"|limit\w*|zero|modulus|excess|surface|flag|number)\b|^\W*(galactic |total )?(extinction|reddening)"
+    r"|^(?!.*(correct|free|magnitude\b|photometry)).*\b(extinction|reddening|absorption|attenuation)\b"
 )
 _OTHER_MEASUREMENT = re.compile(r"kron|petro|fib(er|re)|isophot")
 

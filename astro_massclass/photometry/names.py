@@ -14,7 +14,7 @@ from ..surveys.records import Band, Catalogue, Survey
 from ..surveys.registry import known_surveys
 
 # Words that may be added to any catalogue's names. A join adds _1 and _2 in TOPCAT and astropy, _x and _y in pandas.
-_JOIN = re.compile(r"(_[1-9]|(?<!^@)_[xy])$")  # but z_y is a colour, and v_x a velocity
+_JOIN = re.compile(r"_[1-9xy]$")
 _FLUX_UNIT = re.compile(r"(?<![a-z])([mun]?)jy$")
 _MICRON = re.compile(r"(?<=@)_?(um|mu|microns?)")
 _SYSTEM = re.compile(r"vega|(?<![a-z])ab(?![a-z])|(?<=@)ab$|ab(?=mag)|(?<=mag)ab")
@@ -111,7 +111,9 @@ class Speller:
     def _readings(self, name: str, word: str, token: str, start: int) -> Iterator[Spelling]:
         joined = f"{word[:start]}@{word[start + len(token) :]}"
         # W3.4 and IRAC_3_6 end in a wavelength, and not in the number of a joined table.
-        style = joined if re.search(r"\d_\d$", word) and word[-3:] in self.tokens else _JOIN.sub("", joined)
+        is_wavelength = re.search(r"\d_\d$", word) and word[-3:] in self.tokens
+        # z_y is a colour, and v_x a velocity.
+        style = joined if is_wavelength or re.fullmatch(r"[a-z]_[xy]", word) else _JOIN.sub("", joined)
         typed = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[start : start + len(token)]
         for survey, band in self.tokens[token]:
             if found := self._patterns(style, survey.name):

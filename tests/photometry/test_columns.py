@@ -280,3 +280,28 @@ def test_order_and_case_of_the_columns_do_not_matter(names, case):
         (case("rMeanPSFMag"), case("rMeanPSFMagErr")),
         ("[3.6]", case("e_[3.6]")),
     ]
+
+
+@pytest.mark.parametrize("join", ["_1", "_x", "_y"])
+def test_a_join_keeps_bands_with_their_errors_and_limits(join):
+    names = [name + join for name in ("[3.6]", "e_[3.6]", "l_[3.6]", "W3mag", "W3mag_err", "W3mag_lim")]
+    found = find_columns(table_of(" ".join(names))).bands.values()
+    assert [name for where in found for name in (where.column, where.error, where.limit)] == names
+
+
+@pytest.mark.parametrize(("names", "expected"), [("l b v J H K", JHK), ("l b v u g r i z", SDSS)])
+def test_a_latitude_and_a_velocity_are_not_johnsons(names, expected):
+    assert bands(names) == expected
+
+
+@pytest.mark.parametrize(
+    ("about", "unit", "expected"),
+    [
+        ("Average V band extinction", "mag", ""),
+        ("V band magnitude, with no allowance for extinction", "mag", "johnson.V"),
+        ("V band mean flux", "electron/s", ""),
+    ],
+)
+def test_a_description_makes_a_band_only_of_a_magnitude_or_flux_density(about, unit, expected):
+    meta = {"ucd": "phot.flux"} if "flux" in about else {}
+    assert bands(Table([Column([1.0], "value", unit=unit, description=about, meta=meta)])) == expected
