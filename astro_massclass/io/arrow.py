@@ -67,8 +67,9 @@ def to_values(array: pa.Array) -> np.ndarray:
     if pa.types.is_null(array.type):
         array = array.cast(pa.float64())
     kind = array.type
-    if pa.types.is_fixed_size_list(kind) and not array.null_count:
-        inner = to_values(array.flatten())
+    if pa.types.is_fixed_size_list(kind):  # a null becomes a row of blanks, so that every chunk has the same shape
+        items = array.values.slice(array.offset * kind.list_size, len(array) * kind.list_size)
+        inner = to_values(nulled(items, to_array(to_values(array.is_null()).repeat(kind.list_size))))
         return inner.reshape(len(array), kind.list_size, *inner.shape[1:])
     if kind in (pa.string(), pa.large_string(), pa.string_view()):
         cells = array.cast(pa.string()).fill_null(text(""))
@@ -115,8 +116,8 @@ def content(cells: pa.Array) -> pa.Buffer:
 def to_text(array: pa.Array) -> pa.Array:
     """Print each cell, in the fewest digits that keep its value; the numbers of a list are set apart by spaces."""
     if pa.types.is_list(array.type) or pa.types.is_fixed_size_list(array.type):
-        if pa.types.is_string(array.type.value_type):
-            raise TypeError("spaces can't set texts apart")
+        if pa.types.is_string(array.type.value_type) or pa.types.is_list(array.type.value_type):
+            raise TypeError("spaces can't set texts or lists apart")
         array = array.cast(pa.list_(array.type.value_type))
         items = to_text(array.values).fill_null("NaN")
         return pc.binary_join(pa.ListArray.from_arrays(array.offsets, items, mask=array.is_null()), " ")

@@ -155,15 +155,19 @@ def ecsv_lines(table: Table, notes: dict[str, str]) -> list[str]:
     """Write ECSV, which needs no `notes`. What astropy would write and not read again is refused."""
     for k, column in enumerate(table.itercols()):
         kind = getattr(column, "dtype", np.dtype(float)).kind
-        if kind == "m" or (k == 0 and kind in "SU" and np.strings.startswith(texts(column), "#").any()):
-            raise unfit(column.info.name, "durations" if kind == "m" else "a # at the start of a row", "ECSV")
+        cells = np.asarray(texts(column) if kind == "S" else column).ravel().tolist() if kind in "SUO" else []
+        text = ("," if k else "\n").join(["", *(cell for cell in cells if isinstance(cell, str))])
+        if kind == "m" or re.search(r"[\r\n]\s*#", text):
+            raise unfit(column.info.name, "durations" if kind == "m" else "a # at the start of a line", "ECSV")
     return [_by_astropy(table, "ecsv").removesuffix("\n")]
 
 
 def ipac_lines(table: Table, notes: dict[str, str]) -> list[str]:
     """Write an IPAC table, with its metadata and the `notes` as keywords."""
-    keywords = {key: about["value"] for key, about in table.meta.get("keywords", {}).items()} | dict(table.meta)
-    keywords = {k: str(v) for k, v in keywords.items() if re.fullmatch(r"\w+", str(k)) and np.isscalar(v)}
+    keywords = dict(table.meta)
+    with suppress(AttributeError, LookupError, TypeError):  # "keywords" may be the user's own, and not astropy's
+        keywords = {key: about["value"] for key, about in table.meta["keywords"].items()} | keywords
+    keywords = {str(k): str(v) for k, v in keywords.items() if re.fullmatch(r"\w+", str(k)) and np.isscalar(v)}
     plain = Table(meta={"comments": [" ".join(str(line).split()) for line in table.meta.get("comments", [])]})
     for name, column in table.columns.items():
         is_number = column.ndim == 1 and column.dtype.kind in "iuf" and column.dtype not in (np.uint64, np.float16)

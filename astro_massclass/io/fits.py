@@ -121,8 +121,9 @@ class FitsSource(Source[Rows]):
             return np.ma.array(to_str(cells), mask=(cells == b"") | (cells == str(null or "").encode()))
         if code == "L":
             return np.ma.array(stored == ord("T"), mask=stored == 0)
-        values = _printed_numbers(stored, code, null) if self.is_ascii else _binary_numbers(stored, null)
-        return _scaled(values, self.cards.get(f"TSCAL{k}", 1), self.cards.get(f"TZERO{k}", 0))
+        zero = self.cards.get(f"TZERO{k}", 0)
+        values = _printed_numbers(stored, code, null) if self.is_ascii else _binary_numbers(stored, null, zero)
+        return _scaled(values, self.cards.get(f"TSCAL{k}", 1), zero)
 
 
 def _strings(stored: np.ndarray) -> np.ndarray:
@@ -138,8 +139,12 @@ def _printed_numbers(stored: np.ndarray, code: str, null: str | None) -> np.ndar
     return to_values(numbers_or_text(words, "int64" if code == "I" else "float64"))
 
 
-def _binary_numbers(stored: np.ndarray, null: int | None) -> np.ndarray:
+def _binary_numbers(stored: np.ndarray, null: int | None, zero: float) -> np.ndarray:
     values = stored.astype(stored.dtype.newbyteorder("="))
+    # astropy states the null of an unsigned column with the offset added. Without it, as the standard has it, a
+    # null is negative or the largest number.
+    if isinstance(null, int) and zero == 2 ** (8 * values.itemsize - 1) and 0 <= null != int(zero) - 1:
+        null -= int(zero)
     is_float = values.dtype.kind in "fc"
     return np.ma.array(values, mask=np.isnan(values) if is_float else null is not None and values == null)
 

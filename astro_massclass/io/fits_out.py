@@ -155,7 +155,7 @@ def _move_rows(file: IO[bytes], written: list[_Written], end: int) -> None:
             old = np.frombuffer(file.read(chunk.rows * chunk.record.itemsize), chunk.record)
             data = old.astype(final.record)
             for key, null in chunk.nulls.items():
-                data[key][old[key] == null] = final.nulls.get(key, np.nan)
+                data[key][old[key] == null] = final.nulls[key]
             file.seek(end)
             file.write(data.view(np.uint8).data)
 

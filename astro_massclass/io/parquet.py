@@ -62,7 +62,8 @@ class ParquetSource(Source[pa.RecordBatch]):
         if name in self.shapes:
             return to_values(pc.list_flatten(array, recursive=True)).reshape(len(array), *self.shapes[name])
         # astropy stores bytes that are text as binary.
-        return to_values(array.cast(pa.string()) if f"table::len::{name}".encode() in self.notes else array)
+        is_text = array.type == pa.binary() and f"table::len::{name}".encode() in self.notes
+        return to_values(array.cast(pa.string()) if is_text else array)
 
 
 def write_parquet(

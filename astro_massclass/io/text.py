@@ -38,6 +38,8 @@ _TYPES = {
     "decimal comma": _DECIMAL.replace(r"\.", ","),
     "bool": r"(?i:true|false)",
 }
+# These are blanks only among numbers. On their own they are a value, such as the sign of a southern declination.
+_MEANT_ALONE = r"(?i)^\s*(-|none|na)\s*$"
 # In a column with such a name, 12.1 and 12.10 differ.
 _ID = re.compile(
     r"(?i:(.*[_ .-]|obj|src|source|star|spec|target)?(id|name|desig(nation)?)|star|object|source)|.*[a-z]I[Dd]"
@@ -57,6 +59,7 @@ def read_text(path: Path) -> list[TextSource]:
 def column_types(batches: Iterable[pa.RecordBatch], names: list[str]) -> dict[str, str]:
     """Return the narrowest type that all the cells of each column fit: a key of `_TYPES`, "text" or "blank"."""
     possible = {name: ["blank", "int64"] if _ID.fullmatch(name) else ["blank", *_TYPES] for name in names}
+    worded = set()
     for batch in batches:
         for name in names:
             if possible[name] and len(cells := stripped(batch[name]).drop_null()):
@@ -65,7 +68,10 @@ def column_types(batches: Iterable[pa.RecordBatch], names: list[str]) -> dict[st
                     pa.LargeListArray.from_arrays(to_array(np.array([0, len(cells)])), cells), text("\x01")
                 )
                 possible[name] = [kind for kind in possible[name] if kind in _TYPES and _fits(row, _TYPES[kind])]
+            if "blank" in possible[name] and pc.match_substring_regex(batch[name], _MEANT_ALONE).true_count:
+                worded.add(name)
     kinds = {name: next(iter(possible[name]), "text") for name in names}
+    kinds |= {name: "text" for name in worded if kinds[name] == "blank"}
     if "float64" in kinds.values():  # beside decimal points, "1,10" is a list
         return {name: "text" if kind == "decimal comma" else kind for name, kind in kinds.items()}
     return kinds
@@ -130,7 +136,8 @@ class TextSource(Source[pa.RecordBatch]):
     def quick_values(self, part: pa.RecordBatch, name: str) -> np.ndarray:
         """Parse one column as the first rows' type, or as what else it fits."""
         kind = self.first_types[name]
-        return to_values(numbers_or_text(part[name], *([kind] if kind in ("int64", "bool") else []), "float64"))
+        cells = numbers_or_text(part[name], *([kind] if kind in ("int64", "bool") else []), "float64")
+        return to_values(cells) if cells.null_count < len(cells) else parsed(part[name], "text")
 
     def parts(self, rows: int | None = None) -> Iterator[pa.RecordBatch]:
         """Yield the cells as typed, without empty rows and comments."""

@@ -170,8 +170,9 @@ class VOTableSource(Source[slice]):
                 return np.ma.array(to_values(pc.is_in(words, to_array(_TRUE))), mask=to_values(words.is_null()))
         elif datatype in NUMBERS:
             array = numbers_or_text(cells, NUMBERS[datatype], "double")
-            if array.type == pa.float64() and (pc.max(pc.abs(array)).as_py() or 0) > 2**53:
-                if not pc.match_substring_regex(cells, r"^-?\d+$").false_count:  # Aladin calls every number a double
+            if array.type == pa.float64() and (pc.max(pc.abs(array)).as_py() or 0) >= 2**53:
+                # Aladin calls every number a double.
+                if not pc.match_substring_regex(stripped(cells), r"^-?\d+$").false_count:
                     array = numbers_or_text(cells, "int64")
             if array.type != pa.string():
                 values = to_values(array)

@@ -13,7 +13,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import IO
 
-from astropy.table import Table
+import numpy as np
+from astropy.table import Column, Table
 
 from ..errors import TableFileError, listed
 from ..hints import PathLike
@@ -45,7 +46,30 @@ def write_file(
     """Write a table, or the chunks of one, in the format that the name's ending says."""
     if hasattr(table, "to_numpy"):
         raise TableFileError("write_table takes an astropy table. Convert a DataFrame with Table.from_pandas.")
-    write_chunks(((None, chunk) for chunk in ([table] if isinstance(table, Table) else table)), path, overwrite, notes)
+    chunks = [table] if isinstance(table, Table) else _alike(table, is_typed=table_format(path) != "text")
+    write_chunks(((None, chunk) for chunk in chunks), path, overwrite, notes)
+
+
+def _alike(chunks: Iterable[Table], is_typed: bool) -> Iterator[Table]:
+    """Refuse a chunk that doesn't fit the columns of the first, which are declared by then."""
+    first: dict[str, Column] = {}
+    for chunk in chunks:
+        columns = dict(flattened(chunk[:0]).columns)
+        first = first or columns
+        for name in first | columns:
+            if name not in first or name not in columns or not _fits(columns[name], first[name], is_typed):
+                raise TableFileError(
+                    f"Column {name!r} is not as in the first chunk. Give all chunks the same columns, types and units."
+                )
+        yield chunk
+
+
+def _fits(column: Column, first: Column, is_typed: bool) -> bool:
+    kinds = {column.dtype.kind, first.dtype.kind}
+    is_held = kinds <= set("SUO") or (
+        (len(kinds) == 1 or kinds <= set("iuf")) and np.can_cast(column.dtype, first.dtype)
+    )
+    return (column.unit, column.shape) == (first.unit, first.shape) and (is_held or not is_typed)
 
 
 def write_chunks(
@@ -83,9 +107,11 @@ def _synced(chunks: Iterable[tuple[Part, Table]], file: IO[bytes]) -> Generator[
 
 
 def _pieces(table: Table, format: str) -> Iterator[Table]:
-    """Cut a long table, to hold less in memory. FITS pads long texts, which are Python objects, to the longest."""
-    is_padded = format == "fits" and any(column.dtype == object for column in table.itercols())
-    step = BLOCK_ROWS if is_padded else chunk_rows(len(table.colnames))
+    """Cut a long table, to hold less in memory."""
+    step = chunk_rows(len(table.colnames))
+    if any(column.dtype == object for column in table.itercols()):
+        # FITS pads long texts to the longest. Parquet needs the type of Python objects, which only all of them show.
+        step = {"fits": BLOCK_ROWS, "parquet": len(table)}.get(format, step)
     return iter([table]) if len(table) <= step else (table[k : k + step] for k in range(0, len(table), step))
 
 

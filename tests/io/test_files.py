@@ -3,6 +3,7 @@ import subprocess
 
 import astropy.units as u
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from astropy.coordinates import SkyCoord
@@ -13,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import astro_massclass as mc
-from astro_massclass.io import read
+from astro_massclass.io import limits, read
 
 from ..helpers import assert_same_answers, cells
 from ..prerequisites import need_programs, real
@@ -353,3 +354,73 @@ def test_viziers_csv_within_a_votable_is_not_taken_for_no_rows(tmp_path):
 def test_no_row_of_an_ecsv_becomes_a_comment(tmp_path):
     with pytest.raises(mc.TableFileError, match=r"^Column 'id' has a # .* Write \.parquet"):
         mc.write_table(Table({"id": ["#1", "2"], "rmag": [19.5, 18.5]}), tmp_path / "t.ecsv")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "fits"])
+def test_a_column_of_minus_signs_keeps_the_stars_in_the_south(tmp_path, suffix):
+    text = "RAh,RAm,RAs,DE-,DEd,DEm,DEs,Bmag,Vmag,Imag,var\n" + "05,20,01.2,-,69,10,02,14,13,-,none\n" * 2
+    table = read_text(tmp_path, text.replace("-,none", "12,none", 1))
+    assert contents(table["DE-", "Imag", "var"]) == {"DE-": ["-", "-"], "Imag": [12, None], "var": ["none", "none"]}
+    mc.classify_file(tmp_path / "t.csv", tmp_path / f"out.{suffix}", quiet=True)
+    assert cells(mc.read_table(tmp_path / f"out.{suffix}")["mc_distmod"]) == pytest.approx([18.5, 18.5], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ({"x": [True]}, {"x": [5]}), ({"x": np.array([1], "u1")}, {"x": np.array([1], "u8")}),
+        ({"x": np.array([1], "f4")}, {"x": [1.23456789012]}), ({"x": [1]}, {"x": ["a"]}),
+        ({"x": [1] * u.Jy}, {"x": [1] * u.mJy}), ({"x": [[1, 2]]}, {"x": [[1, 2, 3]]}),
+        ({"a": [1]}, {"a": [2], "x": [3]}), ({"a": [1], "x": [3]}, {"a": [2]}),
+    ],
+)  # fmt: skip
+def test_a_chunk_that_does_not_fit_the_first_is_refused(tmp_path, first, later):
+    with pytest.raises(mc.TableFileError, match="'x' is not as in the first chunk"):
+        mc.write_table([Table(first), Table(later)], tmp_path / "t.fits")
+
+
+@pytest.mark.parametrize(("suffix", "order"), [("fits", 1), ("vot", 1), ("parquet", 1), ("csv", -1)])
+def test_chunks_may_differ_where_nothing_is_lost(tmp_path, suffix, order):
+    mc.write_table([Table({"x": [1.5], "w": ["a"]}), Table({"x": [2], "w": ["bc"]})][::order], tmp_path / f"t.{suffix}")
+    assert contents(mc.read_table(tmp_path / f"t.{suffix}")[::order]) == {"x": [1.5, 2], "w": ["a", "bc"]}
+
+
+@pytest.mark.parametrize("suffix", ["fits", "parquet"])
+def test_lists_that_change_in_a_later_chunk(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(limits, "CHUNK_ROWS", rows := limits.BLOCK_ROWS)
+    pairs = pa.array([[1, 2]] * rows + [None, [3, 4]], pa.list_(pa.int32(), 2))
+    pq.write_table(pa.table({"pair": pairs, "some": [None] * rows + [[1.5], [2, 3]]}), tmp_path / "in.parquet")
+    mc.write_table(mc.read_table(tmp_path / "in.parquet"), tmp_path / f"t.{suffix}")
+    back = mc.read_table(tmp_path / f"t.{suffix}")
+    assert back["pair"][-3:].tolist() == [[1, 2], [None, None], [3, 4]]
+    assert back["some"][-1] == {"fits": "2 3", "parquet": [2, 3]}[suffix]
+
+
+@pytest.mark.parametrize("suffix", ["fits", "vot", "csv"])
+def test_lists_of_lists_are_not_run_together(tmp_path, suffix):
+    pq.write_table(pa.table({"x": [[[1, 2], [3]]]}), tmp_path / "in.parquet")
+    with pytest.raises(mc.TableFileError, match="'x' has nested"):
+        mc.write_table(mc.read_table(tmp_path / "in.parquet"), tmp_path / f"t.{suffix}")
+
+
+def test_astropys_arrays_of_text_in_parquet(tmp_path):
+    Table({"x": [["a", "b c"]]}).write(tmp_path / "t.parquet")
+    assert mc.read_table(tmp_path / "t.parquet")["x"].tolist() == [["a", "b c"]]
+
+
+def test_no_line_of_a_cell_becomes_a_comment_in_ecsv(tmp_path):
+    mc.write_table(Table({"n": [1], "note": ["#a\nb"]}), tmp_path / "t.ecsv")
+    assert contents(mc.read_table(tmp_path / "t.ecsv")) == {"n": [1], "note": ["#a\nb"]}
+    with pytest.raises(mc.TableFileError, match="'note' has a # at the start"):
+        mc.write_table(Table({"n": [1], "note": ["a\n#b\nc"]}), tmp_path / "other.ecsv")
+
+
+def test_long_ids_that_are_called_doubles_keep_their_digits_beside_nan(tmp_path):
+    rows = "".join(f"<TR><TD>{cell}</TD></TR>" for cell in (2**62 + 1, "NaN"))
+    table = f'<TABLE><FIELD name="id" datatype="double"/><DATA><TABLEDATA>{rows}</TABLEDATA></DATA></TABLE>'
+    assert cells(read_text(tmp_path, f"<VOTABLE><RESOURCE>{table}</RESOURCE></VOTABLE>")["id"]) == [2**62 + 1, None]
+
+
+def test_ipac_takes_any_metadata(tmp_path):
+    mc.write_table(Table({"n": [1]}, meta={"keywords": ["stars"], 5: "five"}), tmp_path / "t.tbl")
+    assert mc.read_table(tmp_path / "t.tbl").meta["keywords"] == {"5": {"value": "five"}}

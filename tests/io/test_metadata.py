@@ -11,7 +11,7 @@ import pytest
 from astropy import units as u
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -213,6 +213,20 @@ def test_unsigned_integers_of_fits(tmp_path, kind):
     values = [0, 1, np.iinfo(kind).max // 2, np.iinfo(kind).max]
     Table({"n": np.array(values, kind)}).write(tmp_path / "t.fits")
     assert mc.read_table(tmp_path / "t.fits")["n"].tolist() == values
+
+
+@pytest.mark.parametrize("kind", ["u2", "u4", "u8"])
+@pytest.mark.parametrize("write", [lambda table, path: table.write(path), mc.write_table])
+def test_the_nulls_of_unsigned_integers_of_fits(tmp_path, kind, write):
+    middle = np.iinfo(kind).max // 2
+    write(Table({"n": MaskedColumn([0, 1, middle], mask=[0, 1, 0], dtype=kind)}), tmp_path / "t.fits")
+    assert mc.read_table(tmp_path / "t.fits")["n"].tolist() == [0, None, middle]
+
+
+def test_an_unsigned_null_as_the_standard_states_it(tmp_path):
+    column = fits.Column("n", "I", null=-32768, bzero=32768, array=np.array([0, 32768], "u2"))
+    fits.BinTableHDU.from_columns([column]).writeto(tmp_path / "t.fits")
+    assert mc.read_table(tmp_path / "t.fits")["n"].tolist() == [None, 32768]
 
 
 @pytest.mark.parametrize("suffix", ["fits", "vot", "csv"])
