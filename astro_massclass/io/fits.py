@@ -111,6 +111,8 @@ class FitsSource(Source[Rows]):
         if not self.record[str(k)].itemsize:
             return np.ma.array(np.full(len(stored), ""), mask=True)
         if code in "PQX":
+            if len(stored) and (self.cards.get(f"TSCAL{k}", 1), self.cards.get(f"TZERO{k}", 0)) != (1, 0):
+                raise TableFileError(f"column {name!r} has scaled arrays of varying length. Classify it to .fits")
             cells = np.asarray(self._by_astropy[name][part[0]])
             if "A" in self.cards[f"TFORM{k}"]:
                 return np.ma.masked_equal(np.array(["".join(np.asarray(cell, str)) for cell in cells], str), "")

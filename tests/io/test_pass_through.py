@@ -219,3 +219,14 @@ def test_no_rows_and_several_chunks(field, tmp_path, monkeypatch, suffix, rows):
     back, expected = mc.read_table(path), mc.classify(table, distance="0.8Mpc")
     assert back.colnames == expected.colnames
     assert all(cells(back[name]) == cells(expected[name]) for name in back.colnames)
+
+
+def test_scaled_arrays_of_varying_length_are_copied_and_never_misread(tmp_path):
+    columns = [fits.Column(name, "E", array=[mag]) for name, mag in (("Vmag", 19.6), ("Imag", 17.5))]
+    hdu = fits.BinTableHDU.from_columns([*columns, fits.Column("curve", "PJ()", array=[np.array([1, 2], "i4")])])
+    hdu.writeto(tmp_path / "in.fits")
+    fits.setval(tmp_path / "in.fits", "TSCAL3", value=0.5, ext=1)
+    mc.classify_file(tmp_path / "in.fits", tmp_path / "out.fits", quiet=True)
+    assert fits.getval(tmp_path / "out.fits", "TSCAL3", ext=1) == 0.5
+    with pytest.raises(mc.TableFileError, match="'curve' has scaled arrays"):
+        mc.read_table(tmp_path / "in.fits")
