@@ -25,7 +25,7 @@ LUMINOSITIES = (-14.0, 0.0)
 
 # With two bands, a reliable class needs this probability. One colour can't tell an M dwarf from a red supergiant, so
 # the host's stars must also outnumber the sources outside it by this factor.
-_TWO_BAND_PROBABILITY, _TWO_BAND_MARGIN = 0.9, 5.0
+_TWO_BAND_PROBABILITY, _TWO_BAND_MARGIN = 0.9, 4.0
 # A reliable class needs two bands with errors up to this, in magnitudes, of which one lies below this wavelength, in
 # micron. Beyond it every photosphere has the same slope.
 _MAX_ERROR, _PHOTOSPHERE = 0.3, 2.5

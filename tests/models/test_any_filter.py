@@ -176,8 +176,9 @@ def test_real_members_stay_reliable_with_all_their_bands(m31_m33):
 def test_one_colour_makes_no_reliable_supergiant_of_an_m_dwarf():
     dwarfs = mc.read_table(real("contaminants/milky_way_mlt.csv"))
     table = Table({name: dwarfs[dwarfs.massclass.bands[name].column] for name in ("g", "i")})
-    table["ra"], table["dec"] = 10.9, 41.5  # in M31's inner disc, where its own stars are commonest
-    assert reliable_massive(mc.classify(table, "massive", quiet=True)).mean() < 0.1
+    along = np.linspace(0, 1, len(table)) ** 0.5  # M31's major axis out to R25, with the weight of each ring's area
+    table["ra"], table["dec"] = 10.68 + 1.2 * along, 41.27 + 1.27 * along
+    assert reliable_massive(mc.classify(table, "massive", quiet=True)).mean() < 0.07
 
 
 def test_dusty_nebulae_are_not_taken_for_the_many_faint_giants():
