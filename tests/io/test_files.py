@@ -17,7 +17,7 @@ import astro_massclass as mc
 from astro_massclass.io import limits, read
 
 from ..helpers import assert_same_answers, cells
-from ..prerequisites import need_programs, real
+from ..prerequisites import need, need_programs, real
 
 FORMATS = ["fits", "fits.gz", "vot", "parquet", "csv", "tsv", "csv.gz", "ecsv"]
 CLEAN = "id,name,rmag,[3.6]\n007,a b,19.5,\n008,c,20.25,17.0\n009,d,21.5,16.5\n"
@@ -389,7 +389,10 @@ def test_chunks_may_differ_where_nothing_is_lost(tmp_path, suffix, order):
 def test_lists_that_change_in_a_later_chunk(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(limits, "CHUNK_ROWS", rows := limits.BLOCK_ROWS)
     pairs = pa.array([[1, 2]] * rows + [None, [3, 4]], pa.list_(pa.int32(), 2))
-    pq.write_table(pa.table({"pair": pairs, "some": [None] * rows + [[1.5], [2, 3]]}), tmp_path / "in.parquet")
+    try:
+        pq.write_table(pa.table({"pair": pairs, "some": [None] * rows + [[1.5], [2, 3]]}), tmp_path / "in.parquet")
+    except pa.ArrowNotImplementedError:
+        need(False, "a pyarrow that can write a null among lists of fixed size")
     mc.write_table(mc.read_table(tmp_path / "in.parquet"), tmp_path / f"t.{suffix}")
     back = mc.read_table(tmp_path / f"t.{suffix}")
     assert back["pair"][-3:].tolist() == [[1, 2], [None, None], [3, 4]]
