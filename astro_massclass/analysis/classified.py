@@ -14,7 +14,7 @@ from ..models.card import Card, stored_card
 from ..models.load import BUNDLED, ModelLike, load_model, resolve_model
 from ..models.model import Model
 from ..models.results import probability_columns
-from ..models.schemes import SDSS_CLASSES, class_named, column_word
+from ..models.schemes import SDSS_CLASSES, class_named, column_word, split_classes
 from ..photometry.column_map import ColumnMap
 from ..photometry.columns import find_columns
 from ..photometry.extract import read_band
@@ -132,7 +132,7 @@ class Classified:
 
     def chosen(self, classes: str | list[str] | tuple[str, ...]) -> list[str]:
         """Return the table's spelling of the classes that the user named."""
-        names = [name.strip() for name in classes.split(",")] if isinstance(classes, str) else list(classes)
+        names = split_classes(classes)
         found = [class_named(name, self.classes) for name in names]
         if not found or None in found:
             raise MassclassError(f"Can't find the classes '{listed(names)}'. The table's are {listed(self.classes)}.")

@@ -89,7 +89,7 @@ class Field:
         plain = np.sum(self.control & np.isin(self.unweighted.given, UNRELATED))
         self.control &= plain >= max(_CONTROL[0], _CONTROL[1] * self.control.sum())
 
-        self._class_of_kind = np.array(evidence.classes)[:, None] == np.array(classes)
+        self._class_of_kind = evidence.class_of_kind(classes)
         radius, fitted = self.radius[self.has_class], is_fitted[self.has_class]
         zone = np.unique(np.where(np.isnan(radius), -1, np.digitize(radius, _ZONES)), return_inverse=True)[1]
         rows = Rows(evidence.likelihood, evidence.prior + 1e-12, zone, _steps(evidence.magnitude, fitted))

@@ -57,6 +57,10 @@ class Evidence:
     has_users_priors: bool = False
     model: Model | None = None
 
+    def class_of_kind(self, classes: list[str]) -> Bools:
+        """Return the matrix that adds up the kinds into `classes`."""
+        return np.asarray(np.array(self.classes)[:, None] == np.array(classes))
+
 
 def split(result: Classified, rows: Bools) -> Evidence:
     """Return the evidence and the prior of some rows, all of which have a class."""
@@ -89,7 +93,7 @@ def without_priors(result: Classified, rows: Bools, evidence: Evidence) -> Class
         return result
     table = result.table.copy(copy_data=False)
     table.remove_columns([name for name in PROPERTIES if name in table.colnames])
-    joint = (evidence.prior * evidence.likelihood) @ (np.array(evidence.classes)[:, None] == np.array(result.classes))
+    joint = (evidence.prior * evidence.likelihood) @ evidence.class_of_kind(result.classes)
     probabilities = np.full((len(table), len(result.classes)), np.nan)
     probabilities[rows] = joint / joint.sum(axis=1, keepdims=True)
     for column, values in zip(probability_columns(table).values(), probabilities.T, strict=True):

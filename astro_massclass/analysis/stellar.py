@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -21,7 +20,7 @@ from ..models.model import Priors
 from ..models.results import PROPERTIES, earlier_results
 from ..photometry.column_map import ColumnMap
 from ..photometry.extract import allow_for_crowding, read_band
-from ..pipeline.classify import Catalogue, Classifier, require_frame
+from ..pipeline.classify import Catalogue, Classifier, add_results
 from ..sky.positions import read_positions
 from ..sky.sightline import sightline
 from ..values import measured, numbers, texts
@@ -124,7 +123,7 @@ def properties(
         classifier = Classifier(header, chosen, columns, *where, priors, survey=survey, system=system)
         return ClassesAndProperties(header, classifier, distmod_error)
 
-    return add_results(table, prepare, quiet)
+    return add_results(table, prepare, quiet, "properties")
 
 
 def with_properties(result: Classified) -> Classified:
@@ -304,22 +303,3 @@ class ClassesAndProperties:
         """Say what stood in the way of the rows so far."""
         self._classifier.warn()
         self._properties.warn()
-
-
-def add_results(table: Catalogue, prepare: Callable[[Table], Step], quiet: bool) -> Catalogue:
-    """Return a copy of a table or a frame, with the columns of a step added."""
-    if not isinstance(table, Table):
-        require_frame(table, "properties")
-        from ..pipeline.frames import with_results
-
-        return with_results(table, prepare, quiet)
-    step = prepare(table)
-    results = step.results(table)
-    out = table.copy()
-    out.remove_columns(step.replaced)
-    out.add_columns(list(results.itercols()), copy=False)
-    out.meta.update(results.meta)
-    if not quiet:
-        step.log()
-        step.warn()
-    return out

@@ -108,10 +108,11 @@ class FitsSource(Source[Rows]):
             return self._by_astropy[name][part[0]].copy()
         stored = np.ndarray(len(part[1]), self.record, part[1], strides=part[1].shape[1:])[str(k)]
         code, null = self.cards[f"TFORM{k}"].upper().lstrip(" 0123456789")[0], self.cards.get(f"TNULL{k}")
+        scale, zero = self.cards.get(f"TSCAL{k}", 1), self.cards.get(f"TZERO{k}", 0)
         if not self.record[str(k)].itemsize:
             return np.ma.array(np.full(len(stored), ""), mask=True)
         if code in "PQX":
-            if len(stored) and (self.cards.get(f"TSCAL{k}", 1), self.cards.get(f"TZERO{k}", 0)) != (1, 0):
+            if len(stored) and (scale, zero) != (1, 0):
                 raise TableFileError(f"column {name!r} has scaled arrays of varying length. Classify it to .fits")
             cells = np.asarray(self._by_astropy[name][part[0]])
             if "A" in self.cards[f"TFORM{k}"]:
@@ -123,9 +124,8 @@ class FitsSource(Source[Rows]):
             return np.ma.array(to_str(cells), mask=(cells == b"") | (cells == str(null or "").encode()))
         if code == "L":
             return np.ma.array(stored == ord("T"), mask=stored == 0)
-        zero = self.cards.get(f"TZERO{k}", 0)
         values = _printed_numbers(stored, code, null) if self.is_ascii else _binary_numbers(stored, null, zero)
-        return _scaled(values, self.cards.get(f"TSCAL{k}", 1), zero)
+        return _scaled(values, scale, zero)
 
 
 def _strings(stored: np.ndarray) -> np.ndarray:

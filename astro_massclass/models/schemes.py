@@ -213,6 +213,11 @@ def _name_key(name: str) -> str:
     return re.sub(r"( star)?s?$|[\s_-]", "", name.strip().lower())
 
 
+def split_classes(classes: str | Sequence[str]) -> list[str]:
+    """Return the names of classes that a user gave as a sequence, or as text with commas between."""
+    return [name.strip() for name in classes.split(",")] if isinstance(classes, str) else list(map(str, classes))
+
+
 def class_named(name: str, classes: Sequence[str]) -> str | None:
     """Return the one of `classes` that a user means: in any letter case, in the plural, or by a usual other name."""
     if name in classes:

@@ -13,6 +13,7 @@ from ..surveys.registry import known_surveys
 from ..values import description_of
 from . import letters, metadata
 from .candidates import Candidate
+from .names import case_counts
 from .request import Request
 
 
@@ -24,7 +25,7 @@ def settle_surveys(table: Table, found: list[Candidate], request: Request) -> No
         if not candidate.reason:
             styles[candidate.spelling.style].append(candidate)
     gaia = {c.spelling.band.filter for fellows in styles.values() for c in fellows if _surveys(c) == [GAIA]}
-    case_counts = any(name != name.upper() for name in table.colnames)
+    has_case = case_counts(table.colnames)
     named = (*request.surveys, *metadata.surveys_of_table(table))
     plain = []
     for fellows in styles.values():
@@ -34,7 +35,7 @@ def settle_surveys(table: Table, found: list[Candidate], request: Request) -> No
         kinds = list({_kind(c): c for c in fellows}.values())
         for candidate in fellows:
             same, other = (capitals, small) if candidate.is_capital else (small, capitals)
-            company = letters.Company(same, other, candidate.is_capital, case_counts, bool(gaia) and "G" not in gaia)
+            company = letters.Company(same, other, candidate.is_capital, has_case, bool(gaia) and "G" not in gaia)
             if candidate.letter == "v" and company.v_is_violet and not (candidate.given or JOHNSON in named):
                 candidate.reason = "" if _is_witness(table, candidate) else "SkyMapper's v, or else --survey johnson"
             if len(candidate.spellings) == 1:

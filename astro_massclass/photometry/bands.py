@@ -18,7 +18,7 @@ from . import metadata
 from .attribution import settle_surveys
 from .candidates import DESCRIBED, Candidate, find_candidates, mark_doubtful, mark_weak
 from .column_map import BandColumn, BandColumns
-from .names import ErrorNames, is_colour, simple, speller
+from .names import ErrorNames, is_colour, is_inverse_variance, simple, speller
 from .request import Request
 
 # Names such as rKronMag, VmagO and F502N, which no record explains.
@@ -170,7 +170,7 @@ def _band_column(table: Table, candidate: Candidate, request: Request, errors: E
         raise ColumnError(f"Column '{name}' is in {unit}, but the model learnt {band.name} from plain magnitudes.")
     given = (one.error for one in request.bands if one.error and band in one.bands and one.column in (None, name))
     error = next(given, None) or request.errors.get(name) or _error_column(table, candidate, errors)
-    is_ivar = bool(error) and "ivar" in str(error).lower()
+    is_ivar = is_inverse_variance(error or "")
     error_unit = unit_of(table[error]) if error and not is_ivar else None
     if not metadata.is_photometric(error_unit) and error_unit != u.mmag:
         raise ColumnError(f"Column '{error}' is in {error_unit}, which is no unit for an error of '{name}'.")

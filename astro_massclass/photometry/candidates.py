@@ -13,7 +13,7 @@ from ..surveys.records import Band
 from ..surveys.registry import known_surveys
 from ..values import description_of, ucd_of, unit_of
 from . import metadata
-from .names import ErrorNames, Spelling, marked_spellings, simple, speller
+from .names import ErrorNames, Spelling, case_counts, marked_spellings, simple, speller
 from .request import Given, Request
 
 #: The style of the columns that only their description, or the user, shows to be bands.
@@ -213,13 +213,13 @@ def _follows(names: list[str], name: str, band: str, axis: str) -> bool:
 def mark_doubtful(table: Table, found: list[Candidate]) -> None:
     """Give a reason to the columns that are named like a band, in a table that shows them to be something else."""
     words = {simple(name) for name in table.colnames}
-    case_counts = any(name != name.upper() for name in table.colnames)
+    has_case = case_counts(table.colnames)
     for candidate in found:
         column, spelling = table[candidate.column], candidate.spelling
         surveys = metadata.mentioned_surveys(description_of(column))
         if candidate.given or candidate.reason or spelling.certainty == 3 or spelling.band.survey in surveys:
             continue
-        is_capital_m = case_counts and candidate.column[0] == "M" and re.match(r"m_?@", spelling.style)
+        is_capital_m = has_case and candidate.column[0] == "M" and re.match(r"m_?@", spelling.style)
         # IPHAS's i2 stands beside r2, and USNO's I1mag beside B1mag.
         epoch = re.fullmatch(r"i(\d)", candidate.letter)
         if is_capital_m and not ucd_of(column):

@@ -16,6 +16,7 @@ from ..surveys.registry import known_surveys
 from ..values import numbers, texts, unit_of
 from .column_map import BandColumn, BandColumns
 from .metadata import is_flux
+from .names import is_inverse_variance
 from .stars import Photometry
 
 #: Magnitudes outside this range (99.99, -99) are placeholders, and so are 0 and -1.
@@ -81,8 +82,12 @@ def allow_for_crowding(mag: Floats, err: Floats, bands: Sequence[Band]) -> None:
         err[rows, k] = np.hypot(np.nan_to_num(err[rows, k]), blend)
 
 
+def _sigma(inverse_variance: Floats) -> Floats:
+    return np.where(inverse_variance > 0, inverse_variance, np.nan) ** -0.5
+
+
 def _magnitude_errors(stated: Floats, value: Floats, mag: Floats, where: BandColumn) -> Floats:
-    err = np.where(stated > 0, stated**-0.5, np.nan) if where.inverse_variance else stated
+    err = _sigma(stated) if where.inverse_variance else stated
     if where.error_unit is None:
         return np.asarray(_MAG_PER_RELATIVE_FLUX * err / value) if is_flux(where.unit) else err
     if where.error_unit == u.mmag:
@@ -123,8 +128,8 @@ def read_quantity(table: Table, quantities: Mapping[str, str], key: str) -> Floa
         return np.full(len(table), np.nan)
     name, wanted = quantities[key], QUANTITIES[key.removesuffix("_err")].unit
     values, unit = numbers(table[name], name), unit_of(table[name])
-    if key.endswith("_err") and "ivar" in name.lower():  # as the Legacy Surveys give Gaia's errors
-        values, unit = np.where(values > 0, values, np.nan) ** -0.5, unit_of(table[quantities.get(key[:-4], name)])
+    if key.endswith("_err") and is_inverse_variance(name):  # as the Legacy Surveys give Gaia's errors
+        values, unit = _sigma(values), unit_of(table[quantities.get(key[:-4], name)])
     if unit is None or not wanted:
         return values
     if isinstance(unit, u.UnrecognizedUnit) or not unit.is_equivalent(wanted):

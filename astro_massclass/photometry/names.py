@@ -26,9 +26,20 @@ _DOUBTFUL_ERROR = re.compile(r"^[rR](?=_e$)|((?<=^sigma_)|(?<=^sig_))[vrzVRZ]$|^
 _LONGEST = 60
 
 
+@lru_cache(20_000)  # each band looks through all the names again
 def simple(name: str) -> str:
     """Return a name in lower case, with each run of punctuation as one underscore."""
     return re.sub(r"[^a-z0-9]+", "_", re.sub("[µμ]", "u", name.lower())).strip("_")
+
+
+def case_counts(names: Iterable[str]) -> bool:
+    """Say whether the letter case of a table's names means anything: not if they are all in capitals."""
+    return any(name != name.upper() for name in names)
+
+
+def is_inverse_variance(name: str) -> bool:
+    """Say whether an error column holds 1 / sigma squared, as those of SDSS and the Legacy Surveys do."""
+    return "ivar" in name.lower()
 
 
 def _squeezed(style: str) -> str:

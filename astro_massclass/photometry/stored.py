@@ -13,6 +13,7 @@ from ..surveys.conventions import SLOAN
 from ..surveys.records import Band
 from ..surveys.registry import band_named
 from .column_map import BandColumn, BandColumns, ColumnMap, PositionColumns
+from .names import is_inverse_variance
 
 KEY = "MC_BANDS"
 _UNITS = ("unit", "error_unit")
@@ -64,7 +65,7 @@ def _from_release_0_1(line: str, model: str) -> dict[str, dict]:
             "unit": unit or "mag",
             "system": "ab" if unit else system.strip().lower() or None,
             "error": error,
-            "inverse_variance": "ivar" in error.lower(),
+            "inverse_variance": is_inverse_variance(error),
             "limit": f"l_{column}",
             # That release took any plain name for the model's own band, so it is no evidence now.
             "survey_assumed": True,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     import dask.dataframe
     import lsdb
     import pandas as pd
+
+    from .frames import Step
 
 Frame: TypeAlias = "pd.DataFrame | dask.dataframe.DataFrame | lsdb.Catalog"
 # The columns in which `fetch_photometry` names the surveys with a doubtful counterpart, and the flags for them.
@@ -117,25 +120,30 @@ def classify(
             members=members,
         )
 
+    return add_results(table, prepare, quiet, "classify")
+
+
+def add_results(table: Catalogue, prepare: Callable[[Table], Step], quiet: bool, function: str) -> Catalogue:
+    """Return a copy of a table or a frame, with the columns of a step added. `function` is what the user called."""
     if not isinstance(table, Table):
-        require_frame(table, "classify")
+        _require_frame(table, function)
         from .frames import with_results
 
         return with_results(table, prepare, quiet)
 
-    classifier = prepare(table)
-    results = classifier.results(table)
+    step = prepare(table)
+    results = step.results(table)
     out = table.copy()
-    out.remove_columns(classifier.replaced)
+    out.remove_columns(step.replaced)
     out.add_columns(list(results.itercols()), copy=False)
     out.meta.update(results.meta)
     if not quiet:
-        classifier.log()
-        classifier.warn()
+        step.log()
+        step.warn()
     return out
 
 
-def require_frame(frame: object, function: str) -> None:
+def _require_frame(frame: object, function: str) -> None:
     """Refuse what is no frame of pandas, Dask or LSDB, without importing any of those."""
     if "pandas" not in sys.modules or not all(hasattr(frame, name) for name in ("columns", "head")):
         hint = (

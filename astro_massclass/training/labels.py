@@ -10,7 +10,7 @@ from astropy.table import Table
 
 from ..errors import ColumnError, listed
 from ..hints import Ints
-from ..models.schemes import class_named, column_word
+from ..models.schemes import class_named, column_word, split_classes
 from ..values import BLANKS, SENTINELS, column_named, texts
 from .recipes import Recipe
 
@@ -21,8 +21,7 @@ _NO_LABEL = {*BLANKS, *(f"{value:g}" for value in SENTINELS)}
 def chosen(table: Table, label: str, recipe: Recipe, classes: Sequence[str]) -> list[str]:
     """Return the classes that a user named: labels as they stand, and else in the recipe's own spelling."""
     labels = set(texts(table[column_named(table, label, "label")]).tolist())
-    names = [name.strip() for name in classes.split(",")] if isinstance(classes, str) else list(map(str, classes))
-    found = {name: name if name in labels else class_named(name, recipe.classes) for name in names}
+    found = {name: name if name in labels else class_named(name, recipe.classes) for name in split_classes(classes)}
     if unknown := [name for name, known in found.items() if known is None]:
         raise ColumnError(
             f"classes names {listed(unknown)}, which is neither a label in '{label}' nor one of "

@@ -309,8 +309,7 @@ def test_array_columns_survive(tmp_path):
 
 
 def test_commas_in_some_cells_of_a_spaced_table(tmp_path):
-    (tmp_path / "t.txt").write_text("# id gmag note\n1 18.5 blend,faint\n2 19.5 none\n3 20.5 edge,faint\n4 21.5 ok\n")
-    table = mc.read_table(tmp_path / "t.txt")
+    table = read_text(tmp_path, "# id gmag note\n1 18.5 blend,faint\n2 19.5 none\n3 20.5 edge,faint\n4 21.5 ok\n")
     assert cells(table["gmag"]) == [18.5, 19.5, 20.5, 21.5]
     assert table["note"][0] == "blend,faint"
 
