@@ -150,11 +150,18 @@ def test_a_model_that_reads_no_distance_takes_the_one_that_is_given_and_records_
 
 
 def test_dust_shows_as_an_excess_and_leaves_the_luminosity():
-    bare, dusty = (one(RSG | {"[8.0]": mag}) for mag in (14.2, 13.0))
+    # The LMC's red supergiants (Jones et al. 2017) that are 1.2 mag brighter in [8.0] than the bare ones, against Ks,
+    # are also 0.25 mag brighter in [3.6] and 0.6 mag in [4.5].
+    bare, dusty = one(RSG | {"[8.0]": 14.2}), one(RSG | {"[3.6]": 14.05, "[4.5]": 13.8, "[8.0]": 13.0})
     assert (bare["mc_ir_band"], bare["mc_ir_excess"]) == ("irac.4", pytest.approx(0, abs=0.25))
-    # The dust also gives some of the light at 3.6 micron, so the photosphere beneath it is a little fainter.
+    assert dusty["mc_ir_excess"] - bare["mc_ir_excess"] == pytest.approx(1.2, abs=0.1)
+    assert dusty["mc_logL"] == pytest.approx(bare["mc_logL"], abs=0.05)
+
+
+def test_dust_that_gives_some_of_the_same_light_at_3_6_micron_leaves_a_fainter_star():
+    bare, dusty = (one(RSG | {"[8.0]": mag}) for mag in (14.2, 13.0))
     assert 1.2 <= dusty["mc_ir_excess"] - bare["mc_ir_excess"] < 1.2 + 2 * dusty["mc_ir_excess_err"]
-    assert dusty["mc_logL"] == pytest.approx(bare["mc_logL"], abs=bare["mc_logL_err"])
+    assert 0 < bare["mc_logL"] - dusty["mc_logL"] < bare["mc_logL_err"]
 
 
 @pytest.mark.parametrize(
