@@ -28,7 +28,7 @@ from .classify import Catalogue, add_results
 from .fitting import GALACTIC, Fitting
 from .knowledge import Knowledge, named_columns, with_known_classes
 from .measurements import is_long, one_row_per_star
-from .property_columns import NO_PHOTOSPHERE, NUMBERS, VERDICTS, column, constrained
+from .property_columns import NO_PHOTOSPHERE, NUMBERS, VERDICTS, column, constrained, contradicts_type
 
 if TYPE_CHECKING:
     from .frames import Step
@@ -156,7 +156,9 @@ class Properties:
             raise MassclassError(f"distmod_error must be a number of magnitudes, zero or more, not {distmod_error!r}.")
         self._distmod_error, self._spectral_type, self._av, self._as_stars = distmod_error, spectral_type, av, as_stars
         self._fitting = fitting or Fitting(column_map)
-        self._has_distance, self._unread = False, set[str]()
+        self._has_distance = False
+        self._unread: set[str] = set()
+        self._contradicted: set[str] = set()
         #: The columns that are read besides those of the classification.
         self.inputs = named_columns(header, spectral_type, av, STATED_DISTANCE, _STATED_ERROR)
         self.needed = [*self._fitting.needed(header), *self.inputs, *named_columns(header, "mc_class", "mc_host")]
@@ -202,13 +204,16 @@ class Properties:
         has_photosphere = ~np.isin(given, NO_PHOTOSPHERE) | (np.isfinite(rows.stars.av_range[:, 0]) & ~known.has_class)
         variance = self._distance_errors(table, rows.distmod) ** 2
         micron = np.array([band.wavelength for band in self._fitting.bands], float)
+        is_contradicted = np.zeros(len(table), bool)
 
         def receive(places: Ints, fitter: SedFitter, stars: Stars, posterior: Posterior) -> None:
             found = estimates(fitter, stars, posterior, variance[places])
+            is_wrong = is_contradicted[places] = contradicts_type(found, stars)
             for name, part in constrained(found, stars, micron, has_photosphere[places], self._as_stars).items():
-                values[name][places] = part
+                values[name][places] = np.where(is_wrong, values[name][places], part)
 
         self._fitting.run(rows, wanted, receive)
+        self._contradicted.update(known.types[k] for k in np.unique(known.which[is_contradicted]))
         return values
 
     def _distance_errors(self, table: Table, distmod: Floats) -> Floats:
@@ -234,13 +239,18 @@ class Properties:
         log.info(f"Properties from {listed([band.name for band in self._fitting.bands], 40) or 'no band'}")
 
     def warn(self) -> None:
-        """Say why there are no properties, if there are none; and which spectral types were not understood."""
+        """Say why there are no properties, if there are none; and which spectral types were of no use."""
         if not self._fitting.bands:
             log.warning("The properties are blank: they need bands whose wavelengths and zero points are known.")
         elif not self._has_distance:
             log.warning("The properties are blank: they need a distance. Give --distance (distance=).")
         if self._unread:
             log.warning(f"These spectral types were not understood, and are left out: {listed(sorted(self._unread))}.")
+        if self._contradicted:
+            log.warning(
+                f"Some rows of the types {listed(sorted(self._contradicted), 10)} have colours that no star of their "
+                "type has, so their properties are blank. Check that the spectrum and the photometry are of one star."
+            )
 
 
 class ClassesAndProperties:

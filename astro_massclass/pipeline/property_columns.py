@@ -40,6 +40,12 @@ _ULTRAVIOLET = 0.4
 # A verdict on the dust needs this probability, and an excess counts from this many sigma.
 _VERDICT = 0.7
 _EXCESS_SIGMAS = 2.0
+# A type that is too cool for the colours fits only with a negative A_V. Hardly any right type needs less than this.
+_LEAST_AV = -1.5
+# One that is too hot fits only as a star above this log L, which very few reach, ...
+_MOST_LOG_L = 6.5
+# ... that also lies behind more than this A_V.
+_DEEP_AV = 3.0
 
 
 class About(NamedTuple):
@@ -90,6 +96,13 @@ def column(name: str, values: np.ndarray) -> MaskedColumn:
     )  # fmt: skip
 
 
+def contradicts_type(found: Estimates, stars: Stars) -> Bools:
+    """Say which stars have a spectral type that their photometry rules out."""
+    is_too_cool = found.av.value < _LEAST_AV
+    is_too_hot = (found.log_l.value > _MOST_LOG_L) & (found.av.value > _DEEP_AV)
+    return np.asarray(stars.has_type & ~stars.has_av & (is_too_cool | is_too_hot))
+
+
 def constrained(
     found: Estimates, stars: Stars, micron: Floats, has_photosphere: Bools, is_rough: bool
 ) -> dict[str, Floats]:
@@ -98,7 +111,7 @@ def constrained(
     With `is_rough`, every row gets a luminosity.
     """
     is_measured = np.isfinite(stars.mag)
-    has_av, has_type = np.isfinite(stars.known).T
+    has_av, has_type = stars.has_av, stars.has_type
     bluest = micron[is_measured.argmax(axis=1)]
     is_infrared = micron > MID_INFRARED
     tested = is_measured.sum(axis=1) + np.isfinite(stars.limit).any(axis=1) + has_type

@@ -85,7 +85,7 @@ def _floor(fitter: SedFitter, posterior: Posterior, errors: tuple[float, ...]) -
 
 
 def _untyped(fitter: SedFitter, stars: Stars, posterior: Posterior) -> Singles:
-    return np.asarray(_floor(fitter, posterior, _UNTYPED) * np.isnan(stars.known[:, 1]).take(posterior.star))
+    return np.asarray(_floor(fitter, posterior, _UNTYPED) * ~stars.has_type.take(posterior.star))
 
 
 def luminosity(fitter: SedFitter, stars: Stars, posterior: Posterior, distance_variance: Floats) -> Estimate:

@@ -74,6 +74,16 @@ class Stars:
     av_range: Floats
     glow: Floats
 
+    @property
+    def has_av(self) -> Bools:
+        """Which stars have a known A_V."""
+        return np.isfinite(self.known[:, 0])
+
+    @property
+    def has_type(self) -> Bools:
+        """Which stars have a known temperature."""
+        return np.isfinite(self.known[:, 1])
+
     def __getitem__(self, rows: Ints) -> Stars:
         return Stars(*(getattr(self, field.name)[rows] for field in fields(self)))
 

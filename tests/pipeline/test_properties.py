@@ -203,6 +203,19 @@ def test_a_spectral_type_sets_the_temperature_and_the_class_of_its_rows_alone(ca
     assert one(RSG, spectral_type="M3 V")["mc_logL"] is np.ma.masked
 
 
+@pytest.mark.parametrize(("star", "right", "wrong"), [(RSG, "M2 I", "O5 V"), (BSG, "B2 Ia", "M2 I")])
+def test_a_type_that_the_colours_rule_out_gives_no_properties_and_a_warning(star, right, wrong, caplog):
+    out = mc.properties(Table([star] * 2), distance="M33", spectral_type=[right, wrong])
+    assert out["mc_logL"].mask.tolist() == [False, True]
+    assert all(out[name].mask[1] for name in NUMBERS)
+    assert cells(out["mc_spectral_type"]) == [right, wrong]
+    assert f"Some rows of the types {wrong} have colours" in caplog.text
+
+
+def test_a_hot_star_may_lie_behind_any_extinction_that_is_given():
+    assert one(RSG, spectral_type="B2 Ia", av=5.2)["mc_logL"] > 6.5
+
+
 def test_a_given_extinction_is_used_and_a_blank_one_is_fitted():
     out = mc.properties(Table([RSG] * 3), distance="M33", av=[0.0, 2.0, np.nan])
     assert (list(out["mc_av"][:2]), list(out["mc_av_err"][:2])) == ([0, 2], [0, 0])
