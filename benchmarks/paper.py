@@ -9,8 +9,8 @@ import numpy as np
 
 import astro_massclass as mc
 from astro_massclass.cli.options import show
+from astro_massclass.evaluation.colour_experiments import without_bands
 from astro_massclass.evaluation.evaluate import on_same_folds
-from astro_massclass.evaluation.features import without_bands
 from astro_massclass.evaluation.scores import with_scatter
 from astro_massclass.training.rebuild import training_data
 

@@ -14,7 +14,7 @@ from astropy.table import Table
 import astro_massclass as mc
 from astro_massclass.hints import Bools, Floats
 from astro_massclass.sed.spectral_types import temperature_of
-from astro_massclass.training.grid.libraries import Libraries
+from astro_massclass.training.grid.spectral_libraries import Libraries
 from astro_massclass.values import numbers, texts
 
 from .measure import ratio, seconds

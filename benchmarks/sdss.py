@@ -17,7 +17,7 @@ from astro_massclass.models.sdss.star_prob import KINDS
 from astro_massclass.training.fit import fit
 from astro_massclass.training.rebuild import training_data
 from astro_massclass.training.sample import Sample
-from astro_massclass.training.sdss import is_among, star_model_data, ugriz, with_star_model
+from astro_massclass.training.star_model import is_among, star_model_data, ugriz, with_star_model
 from astro_massclass.values import texts
 
 _SMOOTHS = (0.5, 1.0)

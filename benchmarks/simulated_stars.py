@@ -7,8 +7,9 @@ from astropy.table import Table
 
 from astro_massclass.sky.registry import galaxy_named
 from astro_massclass.surveys.registry import bands_named
-from astro_massclass.training.grid.libraries import Libraries
-from astro_massclass.training.grid.spectra import ab_magnitudes, behind_dust, responses
+from astro_massclass.training.grid.spectral_libraries import Libraries
+from astro_massclass.training.grid.synthetic_photometry import ab_magnitudes, responses
+from astro_massclass.training.grid.wavelength_grid import behind_dust
 
 # The bands, by the names of their columns.
 _BANDS = dict(

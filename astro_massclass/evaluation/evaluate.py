@@ -17,7 +17,8 @@ from ..models.results import require_table
 from ..training.fingerprint import warn_of_training_stars
 from ..training.labels import read_labels
 from ..training.recipes import recipe_named
-from ..training.sample import Sample, passes_sdss_cuts
+from ..training.sample import Sample
+from ..training.sdss_cuts import passes_sdss_cuts
 from .added_stars import before_and_after
 from .folds import joined, tested
 from .scores import Evaluation

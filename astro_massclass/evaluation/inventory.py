@@ -11,7 +11,7 @@ from ..errors import MassclassError
 from ..photometry.stars import colour_bands
 from ..training.paper import RESAMPLINGS, fitting_neighbors, make_sampler
 from ..training.sample import Sample
-from .features import colour_names, colours_of
+from .colour_experiments import colour_names, colours_of
 from .scores import rounded
 
 

@@ -20,7 +20,7 @@ from ..training.fit import summary
 from ..training.recipes import recipe_named
 from ..training.sample import Sample, read_sample
 from ..values import column_named, texts
-from . import features, inventory
+from . import colour_experiments, inventory
 from .folds import Plan, Split, fit_and_test, fit_part, joined, tested
 from .scores import Evaluation, rounded
 
@@ -245,7 +245,7 @@ class Study:
         Table
             ``method``, ``missing``, ``accuracy`` and its scatter over the folds, ``accuracy_std``.
         """
-        return features.missing_data(self.sample, self.splits, self.models, self.plan.seed)
+        return colour_experiments.missing_data(self.sample, self.splits, self.models, self.plan.seed)
 
     def permutation_importance(self) -> Table:
         """Measure the accuracy lost when a colour is shuffled among the test stars (figure 11).
@@ -255,7 +255,7 @@ class Study:
         Table
             ``colour``, ``member``, ``loss`` and its scatter over the folds, ``loss_std``.
         """
-        return features.permutation_importance(self.sample, self.splits, self.models, self.plan.seed)
+        return colour_experiments.permutation_importance(self.sample, self.splits, self.models, self.plan.seed)
 
     def drop_importance(self) -> Table:
         """Train again without each colour (figure 12).
@@ -265,8 +265,8 @@ class Study:
         Table
             ``dropped``, the accuracy with its scatter, and the recall of each class.
         """
-        names = ["none", *features.colour_names(self.sample)]
-        cases = [self.sample, *(features.without_colour(self.sample, k) for k in range(len(names) - 1))]
+        names = ["none", *colour_experiments.colour_names(self.sample)]
+        cases = [self.sample, *(colour_experiments.without_colour(self.sample, k) for k in range(len(names) - 1))]
         results = self._retrained("Colours", [(case, {}) for case in cases])
         rows = [
             {"dropped": name, **_accuracy(result), **{row["class"]: row["recall"] for row in result.per_class()}}

@@ -61,16 +61,16 @@ class Forest:
         """
         ranks = [np.searchsorted(thresholds, x[:, k]) for k, thresholds in enumerate(tables.thresholds)]
         total = np.zeros((len(x), self._leaves.shape[1]))
-        for grove in tables.groves:
-            places = [of_rank.take(rank) for of_rank, rank in zip(grove.places, ranks, strict=True)]
-            starts = _BITS * np.arange(len(grove.leaves) // _BITS)[:, None] - 1
+        for batch in tables.batches:
+            places = [of_rank.take(rank) for of_rank, rank in zip(batch.places, ranks, strict=True)]
+            starts = _BITS * np.arange(len(batch.leaves) // _BITS)[:, None] - 1
             for start in range(0, len(x), _ROWS_AT_A_TIME):
                 rows = slice(start, start + _ROWS_AT_A_TIME)
-                remaining = grove.remaining[0].take(places[0][rows], axis=0)
-                for table, place in zip(grove.remaining[1:], places[1:], strict=True):
+                remaining = batch.remaining[0].take(places[0][rows], axis=0)
+                for table, place in zip(batch.remaining[1:], places[1:], strict=True):
                     remaining &= table.take(place[rows], axis=0)
                 up_to_first = np.bitwise_count(remaining ^ (remaining - np.uint64(1)))
-                total[rows] += grove.leaves.take(starts + up_to_first.T, axis=0).sum(axis=0)
+                total[rows] += batch.leaves.take(starts + up_to_first.T, axis=0).sum(axis=0)
         return total
 
     def _make_tables(self) -> _Tables:
@@ -88,19 +88,19 @@ class Forest:
 
         by_threshold = np.argsort(self._threshold, kind="stable")
         by_feature = [by_threshold[self._feature[by_threshold] == k] for k in range(int(self._feature.max()) + 1)]
-        groves = []
+        batches = []
         for start in range(0, n_trees, _TREES_AT_A_TIME):
             stop = min(start + _TREES_AT_A_TIME, n_trees)
-            grove = _Grove([], [], self._leaves[leaves[start:stop].ravel()].astype(float))
+            batch = _TreeBatch([], [], self._leaves[leaves[start:stop].ravel()].astype(float))
             for nodes in by_feature:
                 is_here = (start <= tree[nodes]) & (tree[nodes] < stop)
                 own = nodes[is_here]
                 table = np.full((len(own) + 1, stop - start), ~np.uint64(0))
                 table[1 + np.arange(len(own)), tree[own] - start] = spared[own]
-                grove.places.append(np.cumsum(np.append(0, is_here)))
-                grove.remaining.append(np.bitwise_and.accumulate(table))
-            groves.append(grove)
-        return _Tables([self._threshold[nodes] for nodes in by_feature], groves)
+                batch.places.append(np.cumsum(np.append(0, is_here)))
+                batch.remaining.append(np.bitwise_and.accumulate(table))
+            batches.append(batch)
+        return _Tables([self._threshold[nodes] for nodes in by_feature], batches)
 
     def _layout(self) -> tuple[Ints, Ints, Ints]:
         """Return for each node its tree, the place there of its leftmost leaf, and how many leaves lie to its left."""
@@ -123,7 +123,7 @@ class Forest:
         return tree, first, under[:, 0]
 
 
-class _Grove(NamedTuple):
+class _TreeBatch(NamedTuple):
     """A few small trees as tables.
 
     Attributes
@@ -145,4 +145,4 @@ class _Tables(NamedTuple):
     """A forest of small trees: the sorted thresholds of each feature, and the trees."""
 
     thresholds: list[Singles]
-    groves: list[_Grove]
+    batches: list[_TreeBatch]

@@ -132,7 +132,7 @@ class Network:
         return np.asarray(probabilities + weight[:, None] * (votes - probabilities))
 
     @cached_property
-    def _clumps(self) -> Floats:
+    def _mixture_precisions(self) -> Floats:
         """The precision matrix of each part of the mixture. It is blind to a shift of all magnitudes."""
         to_colours = np.diff(np.eye(len(self.arrays["sed.mean"])), axis=0)
         covariances = to_colours @ self.arrays["outlier.covariances"] @ to_colours.T
@@ -142,7 +142,7 @@ class Network:
         """Return the squared Mahalanobis distance, in the measured colours, to the nearest clump of training stars."""
         gaps, mag = Gaps(stars.mag), np.ascontiguousarray(np.where(np.isfinite(stars.mag), stars.mag, 0).T)
         out = np.full(len(stars), np.inf)
-        for mean, precision in zip(self.arrays["outlier.means"], self._clumps, strict=True):
+        for mean, precision in zip(self.arrays["outlier.means"], self._mixture_precisions, strict=True):
             # The distance in the measured bands is the least that any values in the gaps would give.
             offsets = mag - mean[:, None]
             gaps.fill(offsets, precision)

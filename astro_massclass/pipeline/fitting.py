@@ -15,7 +15,7 @@ from ..columns.column_map import ColumnMap
 from ..hints import Bools, Floats, Ints, PerRow
 from ..photometry.extract import allow_for_crowding, extract
 from ..sed.estimates import luminosity
-from ..sed.fit import PAH, USUAL_ERROR, SedFitter, Stars, is_covered
+from ..sed.fit import PAH, USUAL_ERROR, FitInput, SedFitter, is_covered
 from ..sed.grid import bundled_grid
 from ..sed.posterior import Posterior
 from ..sed.prior import CLASSES, IN_A_HOST, IN_THE_DISC, SIDES, UNKNOWN_CLASS, WRONG_CLASS, glow_factor, side_of
@@ -53,7 +53,7 @@ _WHERE = ("mc_distmod", "mc_ebv", "mc_metallicity")
 
 
 @dataclass(frozen=True)
-class Rows:
+class PreparedRows:
     """A table's rows, ready for the fit.
 
     Attributes
@@ -64,7 +64,7 @@ class Rows:
         Which have the wide prior of A_V.
     """
 
-    stars: Stars
+    stars: FitInput
     distmod: Floats
     ebv: Floats
     metallicity: Floats
@@ -76,7 +76,7 @@ class Rows:
         return np.asarray(np.isfinite(self.stars.mag).any(axis=1))
 
 
-class Setting(NamedTuple):
+class FitterKey(NamedTuple):
     """What the rows that one fitter serves have in common, as small integers: of one fitter, or of each row."""
 
     metallicity: Any
@@ -85,11 +85,11 @@ class Setting(NamedTuple):
     shows_dust: Any
 
 
-# How many values each part of a setting has.
-_SETTINGS = Setting(round(np.ptp(_METALLICITIES) / _METALLICITY_STEP) + 1, 2, len(SIDES), 2)
+# How many values each part of a key has.
+_KEY_SIZES = FitterKey(round(np.ptp(_METALLICITIES) / _METALLICITY_STEP) + 1, 2, len(SIDES), 2)
 
 #: Takes the places of some rows, their fitter, what was fitted, and the answer.
-Receiver = Callable[[Ints, SedFitter, Stars, Posterior], None]
+Receiver = Callable[[Ints, SedFitter, FitInput, Posterior], None]
 
 
 class Fitting:
@@ -125,7 +125,7 @@ class Fitting:
     def _positions(self, table: Table) -> tuple[Floats, Floats] | None:
         return read_positions(table, self._column_map.position) if self._column_map.position else None
 
-    def read(self, table: Table, known: Knowledge) -> Rows:
+    def read(self, table: Table, known: Knowledge) -> PreparedRows:
         """Read a classified table."""
         where = self.sightline(table)
         is_galactic = where.distmod < GALACTIC
@@ -146,7 +146,7 @@ class Fitting:
         metallicity = np.where(
             np.isnan(where.metallicity), np.where(is_galactic, 0, USUAL_METALLICITY), where.metallicity
         )
-        stars = Stars(
+        stars = FitInput(
             mag,
             err,
             limit,
@@ -156,7 +156,7 @@ class Fitting:
             av_range=_av_range(where, is_unknown & np.isnan(known.av)),
             glow=glow_factor(where.distmod),
         )
-        return Rows(stars, where.distmod, ebv, metallicity, is_unknown | np.isfinite(known.av))
+        return PreparedRows(stars, where.distmod, ebv, metallicity, is_unknown | np.isfinite(known.av))
 
     def _extinction(self, band: Band) -> float:
         """Return what a band of the table is corrected by, for each magnitude of Galactic E(B-V)."""
@@ -172,20 +172,20 @@ class Fitting:
             is_unknown[rows] |= np.isclose(ebv[rows], mapped, rtol=1e-4)
         return np.asarray(is_unknown)
 
-    def run(self, rows: Rows, wanted: Bools, receive: Receiver) -> None:
+    def run(self, rows: PreparedRows, wanted: Bools, receive: Receiver) -> None:
         """Fit the `wanted` rows that have a detection, and hand each batch to `receive`, perhaps in another thread."""
         places = np.flatnonzero(wanted & rows.has_detection)
         shows_dust = [(band.wavelength or 0) > PAH for band in self.bands]
-        settings = Setting(
+        keys = FitterKey(
             np.rint((np.clip(rows.metallicity, *_METALLICITIES) - _METALLICITIES[0]) / _METALLICITY_STEP).astype(int),
             rows.in_the_disc,
             np.where(rows.in_the_disc, 0, side_of(rows.stars.classes)),
             np.isfinite(rows.stars.mag[:, shows_dust]).any(axis=1),
         )
-        codes = np.ravel_multi_index(settings, _SETTINGS)[places]
+        codes = np.ravel_multi_index(keys, _KEY_SIZES)[places]
         batches = []
         for code in np.flatnonzero(np.bincount(codes)):
-            alike, fitter = places[codes == code], _fitter(self.bands, Setting(*np.unravel_index(code, _SETTINGS)))
+            alike, fitter = places[codes == code], _fitter(self.bands, FitterKey(*np.unravel_index(code, _KEY_SIZES)))
             batches += [(fitter, alike[start : start + _BATCH]) for start in range(0, len(alike), _BATCH)]
 
         def fit(batch: tuple[SedFitter, Ints]) -> None:
@@ -197,17 +197,17 @@ class Fitting:
 
 
 @lru_cache(maxsize=64)
-def _fitter(bands: tuple[Band, ...], setting: Setting) -> SedFitter:
-    grid, (coolest, hottest) = bundled_grid(), SIDES[setting.side].teff
+def _fitter(bands: tuple[Band, ...], key: FitterKey) -> SedFitter:
+    grid, (coolest, hottest) = bundled_grid(), SIDES[key.side].teff
     tried = (10**grid.log_teff > coolest) & (10**grid.log_teff < hottest)
     # A blend could pass for any reddened star, so it is tried only where its glow could be seen.
-    tried &= (grid.surroundings != "blend") | bool(setting.shows_dust)
-    metallicity = _METALLICITIES[0] + setting.metallicity * _METALLICITY_STEP
-    return SedFitter(grid, bands, metallicity, IN_THE_DISC if setting.in_the_disc else IN_A_HOST, tried)
+    tried &= (grid.surroundings != "blend") | bool(key.shows_dust)
+    metallicity = _METALLICITIES[0] + key.metallicity * _METALLICITY_STEP
+    return SedFitter(grid, bands, metallicity, IN_THE_DISC if key.in_the_disc else IN_A_HOST, tried)
 
 
 def _av_range(where: Sightline, is_bounded: Bools) -> Floats:
-    """Return `Stars.av_range`. The map holds all the dust along a line of sight, of which some lies before the star."""
+    """Return `FitInput.av_range`. The map holds all the dust on a line of sight; some lies before the star."""
     bounds = np.full((len(is_bounded), 2), np.nan)
     mapped, kpc = where.ebv[is_bounded] * _AV_FOR_EBV, 10 ** (where.distmod[is_bounded] / 5 - 2)
     bounds[is_bounded, 0] = np.nan_to_num(np.minimum(_LEAST_AV_PER_KPC * kpc, _LEAST_OF_MAP * mapped))
@@ -216,7 +216,7 @@ def _av_range(where: Sightline, is_bounded: Bools) -> Floats:
 
 
 def _class_shares(table: Table, known: Knowledge, is_unknown: Bools) -> np.ndarray:
-    """Return `Stars.classes`. A class means nothing where the reddening that it rests on is unknown."""
+    """Return `FitInput.classes`. A class means nothing where the reddening that it rests on is unknown."""
     shares = np.zeros((len(table), len(CLASSES) + 1), np.float32, order="F")
     for k, name in enumerate(_PROBABILITIES):
         if name in table.colnames:
@@ -232,7 +232,7 @@ def _class_shares(table: Table, known: Knowledge, is_unknown: Bools) -> np.ndarr
     return shares
 
 
-def _read_result(result: Classified) -> tuple[Fitting, Rows]:
+def _read_result(result: Classified) -> tuple[Fitting, PreparedRows]:
     fitting = Fitting(result.column_map)
     return fitting, fitting.read(result.table, Knowledge.recorded(result.table))
 
@@ -246,7 +246,7 @@ def luminosities(result: Classified, probabilities: Mapping[str, Floats | float]
     classes[:, -1] = np.maximum(1 - classes.sum(axis=1), 0)
     log_l, error = np.full((2, len(classes)), np.nan)
 
-    def receive(places: Ints, fitter: SedFitter, stars: Stars, posterior: Posterior) -> None:
+    def receive(places: Ints, fitter: SedFitter, stars: FitInput, posterior: Posterior) -> None:
         found = posterior.average(luminosity(fitter, stars, posterior, np.zeros(len(places))))
         log_l[places], error[places] = found.value, found.error
 
@@ -264,7 +264,7 @@ def predicted_magnitudes(result: Classified, bands: Sequence[Band]) -> tuple[Flo
     mag, err = np.full((2, len(result.table), len(bands)), np.nan)
     covered = {k: band for k, band in enumerate(bands) if is_covered(band)}
 
-    def receive(places: Ints, fitter: SedFitter, stars: Stars, posterior: Posterior) -> None:
+    def receive(places: Ints, fitter: SedFitter, stars: FitInput, posterior: Posterior) -> None:
         terms, scatter = fitter.terms(list(covered.values())), variances(fitter.families, list(covered.values()))
         for j, (k, band) in enumerate(covered.items()):
             own, *slopes = terms[:, j].take(posterior.model, axis=1)
@@ -276,7 +276,7 @@ def predicted_magnitudes(result: Classified, bands: Sequence[Band]) -> tuple[Flo
     return mag, err
 
 
-def fit_row(result: Classified) -> tuple[Rows, SedFitter, Posterior] | None:
+def fit_row(result: Classified) -> tuple[PreparedRows, SedFitter, Posterior] | None:
     """Fit a result of one row, as `properties` did; None if it has no distance or no detection."""
     fitting, rows = _read_result(result)
     found = []

@@ -19,7 +19,7 @@ from ..values import booleans, column_named, numbers, texts, unit_of
 #: No star that was seen in the optical or near-infrared lies behind more dust than this, in magnitudes of A_V.
 MAX_AV = 40.0
 # The temperatures of spectral types are measured down to about the SMC's [M/H].
-_SMC = -0.6
+_SMC_METALLICITY = -0.6
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Knowledge:
     def log_teff(self, metallicity: Floats) -> Floats:
         """Return the log Teff of each row's type; NaN if it has none."""
         solar, _, with_metals = self._temperatures
-        return np.asarray(solar[self.which] + with_metals[self.which] * np.clip(metallicity, _SMC, 0))
+        return np.asarray(solar[self.which] + with_metals[self.which] * np.clip(metallicity, _SMC_METALLICITY, 0))
 
     @property
     def log_teff_error(self) -> Floats:

@@ -18,7 +18,7 @@ from ..models.load import ModelLike
 from ..models.model import Priors
 from ..models.results import PROPERTIES, assumed_columns, earlier_results, probability_columns
 from ..sed.estimates import MID_INFRARED, estimates
-from ..sed.fit import SedFitter, Stars
+from ..sed.fit import FitInput, SedFitter
 from ..sed.posterior import Posterior
 from ..sky.registry import GALAXIES
 from ..values import numbers, texts
@@ -206,7 +206,7 @@ class Properties:
         micron = np.array([band.wavelength for band in self._fitting.bands], float)
         is_contradicted = np.zeros(len(table), bool)
 
-        def receive(places: Ints, fitter: SedFitter, stars: Stars, posterior: Posterior) -> None:
+        def receive(places: Ints, fitter: SedFitter, stars: FitInput, posterior: Posterior) -> None:
             found = estimates(fitter, stars, posterior, variance[places])
             is_wrong = is_contradicted[places] = contradicts_type(found, stars)
             for name, part in constrained(found, stars, micron, has_photosphere[places], self._as_stars).items():

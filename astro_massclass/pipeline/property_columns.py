@@ -9,8 +9,8 @@ from astropy import units as u
 from astropy.table import MaskedColumn
 
 from ..hints import Bools, Floats
-from ..sed.estimates import MID_INFRARED, Estimates
-from ..sed.fit import PAH, Stars
+from ..sed.estimates import MID_INFRARED, SedEstimates
+from ..sed.fit import PAH, FitInput
 from ..sed.posterior import Estimate
 from ..sed.prior import CLASSES
 
@@ -48,7 +48,7 @@ _MOST_LOG_L = 6.5
 _DEEP_AV = 3.0
 
 
-class About(NamedTuple):
+class ColumnHeader(NamedTuple):
     """What a column's header says."""
 
     description: str
@@ -57,33 +57,37 @@ class About(NamedTuple):
     format: str
 
 
-def _with_error(name: str, about: About) -> dict[str, About]:
+def _with_error(name: str, about: ColumnHeader) -> dict[str, ColumnHeader]:
     error = about._replace(description=f"Error of {name}, 1 sigma", ucd=f"stat.error;{about.ucd}")
     return {name: about, f"{name}_err": error}
 
 
 #: The columns of numbers.
 NUMBERS = {
-    **_with_error("mc_logL", About("Bolometric luminosity, as log10(L / Lsun)", "phys.luminosity", None, ".2f")),
-    **_with_error("mc_teff", About("Effective temperature", "phys.temperature.effective", u.K, ".0f")),
-    **_with_error("mc_av", About("Extinction in V within the host", "phys.absorption", u.mag, ".2f")),
-    **_with_error("mc_radius", About("Radius", "phys.size.radius", u.solRad, ".4g")),
-    **_with_error("mc_mass", About("Initial mass, if it is a single star", "phys.mass", u.solMass, ".3g")),
-    **_with_error("mc_age", About("Age, if it is a single star", "time.age", u.Myr, ".4g")),
+    **_with_error("mc_logL", ColumnHeader("Bolometric luminosity, as log10(L / Lsun)", "phys.luminosity", None, ".2f")),
+    **_with_error("mc_teff", ColumnHeader("Effective temperature", "phys.temperature.effective", u.K, ".0f")),
+    **_with_error("mc_av", ColumnHeader("Extinction in V within the host", "phys.absorption", u.mag, ".2f")),
+    **_with_error("mc_radius", ColumnHeader("Radius", "phys.size.radius", u.solRad, ".4g")),
+    **_with_error("mc_mass", ColumnHeader("Initial mass, if it is a single star", "phys.mass", u.solMass, ".3g")),
+    **_with_error("mc_age", ColumnHeader("Age, if it is a single star", "time.age", u.Myr, ".4g")),
     **_with_error(
-        "mc_mdot", About("Mass-loss rate of gas and dust, from the dust", "phys.mass.loss", u.solMass / u.yr, ".1e")
+        "mc_mdot",
+        ColumnHeader("Mass-loss rate of gas and dust, from the dust", "phys.mass.loss", u.solMass / u.yr, ".1e"),
     ),
     **_with_error(
-        "mc_ir_excess", About("How much brighter than the photosphere mc_ir_band is", "phot.color.excess", u.mag, ".2f")
+        "mc_ir_excess",
+        ColumnHeader("How much brighter than the photosphere mc_ir_band is", "phot.color.excess", u.mag, ".2f"),
     ),
-    "mc_dust_prob": About("Probability of circumstellar dust", "stat.probability", None, ".2f"),
-    "mc_fit_chi2": About("Reduced chi-squared of the best model", "stat.fit.chi2", None, ".2f"),
+    "mc_dust_prob": ColumnHeader("Probability of circumstellar dust", "stat.probability", None, ".2f"),
+    "mc_fit_chi2": ColumnHeader("Reduced chi-squared of the best model", "stat.fit.chi2", None, ".2f"),
 }
 #: The columns of text.
 TEXTS = {
-    "mc_ir_band": About("The reddest mid-infrared band with a significant detection", "instr.bandpass", None, ""),
-    "mc_dust": About("Whose dust shows: none, circumstellar or interstellar", "meta.code.class", None, ""),
-    "mc_spectral_type": About("Spectral type that was given to the fit", "src.spType", None, ""),
+    "mc_ir_band": ColumnHeader(
+        "The reddest mid-infrared band with a significant detection", "instr.bandpass", None, ""
+    ),
+    "mc_dust": ColumnHeader("Whose dust shows: none, circumstellar or interstellar", "meta.code.class", None, ""),
+    "mc_spectral_type": ColumnHeader("Spectral type that was given to the fit", "src.spType", None, ""),
 }
 
 
@@ -96,7 +100,7 @@ def column(name: str, values: np.ndarray) -> MaskedColumn:
     )  # fmt: skip
 
 
-def contradicts_type(found: Estimates, stars: Stars) -> Bools:
+def contradicts_type(found: SedEstimates, stars: FitInput) -> Bools:
     """Say which stars have a spectral type that their photometry rules out."""
     is_too_cool = found.av.value < _LEAST_AV
     is_too_hot = (found.log_l.value > _MOST_LOG_L) & (found.av.value > _DEEP_AV)
@@ -104,7 +108,7 @@ def contradicts_type(found: Estimates, stars: Stars) -> Bools:
 
 
 def constrained(
-    found: Estimates, stars: Stars, micron: Floats, has_photosphere: Bools, is_rough: bool
+    found: SedEstimates, stars: FitInput, micron: Floats, has_photosphere: Bools, is_rough: bool
 ) -> dict[str, Floats]:
     """Return `NUMBERS`, NaN where the bands don't constrain them; and places among the bands and `VERDICTS`, or -1.
 
@@ -164,7 +168,7 @@ def constrained(
     }
 
 
-def _verdict(found: Estimates, micron: Floats, shows_star: Bools) -> np.ndarray:
+def _verdict(found: SedEstimates, micron: Floats, shows_star: Bools) -> np.ndarray:
     """Return places in `VERDICTS`, or -1. `micron` is that of the reddest significant band in the mid-infrared."""
     has_excess = found.excess.value > _EXCESS_SIGMAS * found.excess.error
     is_bare = (1 - found.dusty - found.glow > _VERDICT) & (micron > 0) & shows_star

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..hints import Floats, Ints, Singles
-from .fit import OUTLIER, SedFitter, Stars
+from .fit import OUTLIER, FitInput, SedFitter
 from .grid import GLOWING
 from .posterior import FAINTER, FURTHER, REDDER, WARMER, Estimate, Posterior
 
@@ -34,7 +34,7 @@ _MASS_LOSS_FLOOR = 0.3
 _EXCESS_FLOOR = 0.1
 
 
-class Estimates(NamedTuple):
+class SedEstimates(NamedTuple):
     """The posterior means and variances for each star, however wide. Logarithms are to base 10.
 
     Attributes
@@ -78,24 +78,26 @@ class Estimates(NamedTuple):
     is_excess_explained: np.ndarray
 
 
-def _floor(fitter: SedFitter, posterior: Posterior, errors: tuple[float, ...]) -> Singles:
+def _model_variance(fitter: SedFitter, posterior: Posterior, errors: tuple[float, ...]) -> Singles:
     """Return the variance for each solution, from errors at `_LOG_TEFF`."""
     variances = np.interp(fitter.grid.log_teff[fitter.source], _LOG_TEFF, errors) ** 2
     return variances.astype(np.float32).take(posterior.model)
 
 
-def _untyped(fitter: SedFitter, stars: Stars, posterior: Posterior) -> Singles:
-    return np.asarray(_floor(fitter, posterior, _UNTYPED) * ~stars.has_type.take(posterior.star))
+def _variance_without_type(fitter: SedFitter, stars: FitInput, posterior: Posterior) -> Singles:
+    return np.asarray(_model_variance(fitter, posterior, _UNTYPED) * ~stars.has_type.take(posterior.star))
 
 
-def luminosity(fitter: SedFitter, stars: Stars, posterior: Posterior, distance_variance: Floats) -> Estimate:
+def luminosity(fitter: SedFitter, stars: FitInput, posterior: Posterior, distance_variance: Floats) -> Estimate:
     """Return log L for each solution, with the errors of its model and of the distance modulus."""
     value, variance = posterior.linear(0.0, {FAINTER: -0.4})
-    variance += _floor(fitter, posterior, _LOG_L_FLOOR) + _BOLOMETRIC**2 * _untyped(fitter, stars, posterior)
+    variance += _model_variance(fitter, posterior, _LOG_L_FLOOR) + _BOLOMETRIC**2 * _variance_without_type(
+        fitter, stars, posterior
+    )
     return Estimate(value, variance + (0.4**2 * distance_variance).astype(np.float32).take(posterior.star))
 
 
-def estimates(fitter: SedFitter, stars: Stars, posterior: Posterior, distance_variance: Floats) -> Estimates:
+def estimates(fitter: SedFitter, stars: FitInput, posterior: Posterior, distance_variance: Floats) -> SedEstimates:
     """Average over each star's solutions."""
     grid, models = fitter.grid, posterior.model
 
@@ -107,7 +109,7 @@ def estimates(fitter: SedFitter, stars: Stars, posterior: Posterior, distance_va
         return posterior.total(posterior.weight * is_such).astype(float)
 
     log_l = luminosity(fitter, stars, posterior, distance_variance)
-    spread, untyped = tag(grid.log_teff_spread), _untyped(fitter, stars, posterior)
+    spread, untyped = tag(grid.log_teff_spread), _variance_without_type(fitter, stars, posterior)
     log_teff = posterior.linear(tag(grid.log_teff), {WARMER: spread})
     log_teff = Estimate(log_teff.value, log_teff.variance + _LOG_TEFF_FLOOR**2 + untyped)
     together = -0.4 * spread * posterior.covariance[WARMER, FAINTER] + _BOLOMETRIC * untyped
@@ -137,7 +139,7 @@ def estimates(fitter: SedFitter, stars: Stars, posterior: Posterior, distance_va
         + (np.isnan(stars.mag) & (squares > 0)).sum(axis=1)
     )
     freedom = tested - len(posterior.mean) + unsettled
-    return Estimates(
+    return SedEstimates(
         log_l=posterior.average(log_l),
         log_teff=posterior.average(log_teff),
         av=posterior.average(av),
@@ -191,7 +193,7 @@ def _slopes(fitter: SedFitter, means: Floats) -> Floats:
     return np.asarray(both / (fitter.grid.log_l[1] - fitter.grid.log_l[0]))
 
 
-def _excess(fitter: SedFitter, stars: Stars, posterior: Posterior) -> tuple[Estimate, Ints]:
+def _excess(fitter: SedFitter, stars: FitInput, posterior: Posterior) -> tuple[Estimate, Ints]:
     is_infrared = np.array([(band.wavelength or 0) > MID_INFRARED for band in fitter.bands])
     is_significant = np.isfinite(stars.mag) & (stars.err < SIGNIFICANT) & is_infrared
     band = np.where(is_significant, np.arange(len(fitter.bands)), -1).max(axis=1)

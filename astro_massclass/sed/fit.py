@@ -16,7 +16,7 @@ from ..surveys.records import Band
 from .grid import GLOWING, PHOTOSPHERE, SEEN, SEDGrid, bundled_grid
 from .least_squares import ENTRIES, OF_PARAMETERS, PLACE, RESIDUAL, eliminate, substitute
 from .posterior import FAINTER, FURTHER, REDDER, WARMER, Posterior
-from .prior import FINE, Screen, expected_stars, screens_of
+from .prior import LOG_L_STEP, Screen, expected_stars, screens_of
 from .scatter import WIDE, families, variances
 
 #: The error of a magnitude that has none.
@@ -40,15 +40,15 @@ _DROPPED_WITH_LIMITS = 12.0
 # Stars at a time, so that the arrays of models by stars stay in the processor's cache.
 _BLOCK = 384
 # Student's tails would let a model stray far from where it is linear. Beyond this many spreads, its prior is Gaussian.
-_REACH = 1.5
+_LINEAR_SPREADS = 1.5
 # A prior weight is at least this, so that its logarithm is finite.
-_LEAST = 1e-20
+_LEAST_WEIGHT = 1e-20
 # Log Teff is counted from here, which keeps its sums small.
 _USUAL_LOG_TEFF = 3.7
 
 
 @dataclass(frozen=True)
-class Stars:
+class FitInput:
     """What is fitted. Each array has a row for each star, and NaN for what is unknown.
 
     Attributes
@@ -84,8 +84,8 @@ class Stars:
         """Which stars have a known temperature."""
         return np.isfinite(self.known[:, 1])
 
-    def __getitem__(self, rows: Ints) -> Stars:
-        return Stars(*(getattr(self, field.name)[rows] for field in fields(self)))
+    def __getitem__(self, rows: Ints) -> FitInput:
+        return FitInput(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
 def is_covered(band: Band) -> bool:
@@ -131,7 +131,7 @@ class SedFitter:
 
         self.stars = expected_stars(grid, metallicity)
         self._class_weights = self.stars.class_weights[:, self.source] * shares[:, None]
-        self._numbers = self.stars.numbers.astype(np.float32) + _LEAST**0.5
+        self._numbers = self.stars.numbers.astype(np.float32) + _LEAST_WEIGHT**0.5
         self._first_cell = (grid.locus[self.source] * self._numbers.shape[-1])[:, None]
 
         # Sums of colours keep their digits in single precision, where sums of magnitudes would not.
@@ -166,7 +166,7 @@ class SedFitter:
         residual.append(np.vstack([_FREEDOM * one, own**2, -2 * own, one]).T)
         return np.array(parameters), np.array(residual)
 
-    def fit(self, stars: Stars) -> Posterior:
+    def fit(self, stars: FitInput) -> Posterior:
         """Fit stars, each of which has a detection.
 
         One with an outlier is fitted again, with an error for that band that is as large as its residual.
@@ -181,7 +181,7 @@ class SedFitter:
         doubted = replace(stars, err=np.where(is_outlier, np.hypot(stars.err, residual), stars.err))[again]
         return posterior.replaced(again, self._posterior(doubted))
 
-    def residuals(self, stars: Stars, posterior: Posterior) -> tuple[Floats, Floats]:
+    def residuals(self, stars: FitInput, posterior: Posterior) -> tuple[Floats, Floats]:
         """Return the measured less the best model's magnitudes, and the variances that are expected of those.
 
         For a limit, it is how far the model is brighter than that, or else 0.
@@ -193,7 +193,7 @@ class SedFitter:
         residual = np.where(is_limit, np.maximum(stars.limit - model, 0), stars.mag - model)
         return residual, np.where(is_limit, _LIMIT_ERROR, stars.err) ** 2 + self.scatter.take(models, axis=1).T
 
-    def _posterior(self, stars: Stars) -> Posterior:
+    def _posterior(self, stars: FitInput) -> Posterior:
         has_limit, has_range = np.isfinite(stars.limit), np.isfinite(stars.av_range[:, 0])
         dropped = np.where(has_limit.any(axis=1) | has_range, _DROPPED_WITH_LIMITS, _DROPPED)
         posterior = self._detections(stars, dropped.astype(np.float32))
@@ -212,7 +212,7 @@ class SedFitter:
                 posterior.require(places, sign * (self.av[models] - bound), sign * slopes, noise)
         return posterior.within(_DROPPED)
 
-    def _sums(self, stars: Stars) -> tuple[Singles, Singles, Singles]:
+    def _sums(self, stars: FitInput) -> tuple[Singles, Singles, Singles]:
         """Return each family's sums and log normalisation for each star, and the stars' mean magnitudes."""
         n_bands = len(self.bands)
         values = np.vstack([stars.mag.T, (stars.known - [0, _USUAL_LOG_TEFF]).T]).astype(np.float32)
@@ -236,7 +236,7 @@ class SedFitter:
         normalisation[self._has_glow] += np.log(stars.glow) * shows_glow
         return sums, normalisation, level
 
-    def _detections(self, stars: Stars, dropped: Singles) -> Posterior:
+    def _detections(self, stars: FitInput, dropped: Singles) -> Posterior:
         """Solve for each star and model, and keep the solutions that matter."""
         n_stars, n_models = len(dropped), len(self.source)
         sums, normalisation, level = self._sums(stars)
@@ -254,7 +254,7 @@ class SedFitter:
                 equations[: len(parameters), members] = parameters[:, members] @ own[: parameters.shape[2]]
                 equations[len(parameters) :, members] = residual[:, members] @ own
             eliminate(equations)
-            weights = (self._class_weights @ classes[:, block]).astype(np.float32) + _LEAST
+            weights = (self._class_weights @ classes[:, block]).astype(np.float32) + _LEAST_WEIGHT
             log_p = self._log_probability(equations, level[block], freedom[block], weights)
             for own, members in zip(normalisation[:, block], self._members, strict=True):
                 log_p[members] += own
@@ -278,8 +278,8 @@ class SedFitter:
 
         fainter = entry(FAINTER, RESIDUAL)
         cell = fainter - self._level[:, None]
-        cell += level + float((self.grid.log_l[0] - FINE / 2) / 0.4)
-        cell *= -0.4 / FINE
+        cell += level + float((self.grid.log_l[0] - LOG_L_STEP / 2) / 0.4)
+        cell *= -0.4 / LOG_L_STEP
         cell = np.clip(cell, 0, self._numbers.shape[-1] - 1, out=cell).astype(np.intp)
         cell += self._first_cell
         prior = weights[0] * self._numbers[0].take(cell) + weights[1] * self._numbers[1].take(cell)
@@ -288,5 +288,5 @@ class SedFitter:
 
         further = entry(FURTHER, RESIDUAL) - entry(FURTHER, FAINTER) * fainter
         warmer = entry(WARMER, RESIDUAL) - entry(WARMER, FAINTER) * fainter - entry(WARMER, FURTHER) * further
-        log_p -= 0.5 * np.maximum(warmer**2 + further**2, _REACH**2)
+        log_p -= 0.5 * np.maximum(warmer**2 + further**2, _LINEAR_SPREADS**2)
         return np.asarray(log_p)

@@ -52,7 +52,7 @@ class SEDGrid:
     Attributes
     ----------
     star, log_teff, log_teff_spread, surroundings, amount, amount_spread, share
-        The tags of each model, as `training.grid.models.Model` explains them.
+        The tags of each model, as `training.grid.model_stars.ModelStar` explains them.
     log_mass_loss
         Log10 of a shell's solar masses a year, which grow as the root of the luminosity. NaN without a shell.
     light

@@ -113,22 +113,22 @@ SIDES = (
 _NEARLY_SURE = 0.9
 
 #: The step in log L of `ExpectedStars.numbers`.
-FINE = 0.01
+LOG_L_STEP = 0.01
 
 # The share of stars that lie off the tracks of single stars, at any temperature: the products of binaries, for one.
 _OFF_THE_TRACKS = 0.05
 # Each kind of photosphere's share of those.
 _KINDS_OFF_THE_TRACKS = {"normal": 1.0, "carbon": 0.1, "WN": 0.05, "WC": 0.05}
 # Beyond the most luminous star of the tracks, their number falls by this many dex for each dex.
-_FALL = 4.0
+_BRIGHT_END_SLOPE = 4.0
 # Tracks pass through a place in the diagram if it has this share of the stars that would lie there by chance.
-_PASSED = 1e-4
+_LEAST_ON_TRACKS = 1e-4
 # The shares of glow are for this distance modulus, and grow as the distance between these factors: from the LMC, where
 # it is rare, to a few Mpc, where most supergiants have some.
 _GLOW_DISTMOD = 22.0
 _GLOW_FACTORS = (0.7, 10.0)
 # Fewer stars than this, for one solar mass a year, are none.
-_NONE = 1e-6
+_FEWEST_STARS = 1e-6
 
 
 def side_of(classes: Floats) -> Ints:
@@ -148,7 +148,7 @@ class ExpectedStars(NamedTuple):
     Attributes
     ----------
     numbers
-        Of the stars on and off the tracks, by locus and by log L in steps of `FINE`.
+        Of the stars on and off the tracks, by locus and by log L in steps of `LOG_L_STEP`.
     is_on_tracks
         Whether tracks pass there, by locus and `SEDGrid.log_l`.
     class_weights
@@ -165,22 +165,24 @@ class ExpectedStars(NamedTuple):
 def expected_stars(grid: SEDGrid, metallicity: float) -> ExpectedStars:
     """Return the prior at this [M/H]."""
     tracks = grid.tracks(metallicity)
-    numbers, is_on_tracks = _with_others(grid, tracks.number)
-    fine = np.arange(grid.log_l[0], grid.log_l[-1], FINE)
+    numbers, is_on_tracks = _with_stars_off_the_tracks(grid, tracks.number)
+    fine = np.arange(grid.log_l[0], grid.log_l[-1], LOG_L_STEP)
     logs = np.apply_along_axis(lambda row: np.interp(fine, grid.log_l, row), -1, np.log(numbers))
     return ExpectedStars(tracks, np.exp(logs), is_on_tracks, _class_weights(grid, numbers))
 
 
-def _with_others(grid: SEDGrid, on_tracks: Floats) -> tuple[Floats, Bools]:
+def _with_stars_off_the_tracks(grid: SEDGrid, on_tracks: Floats) -> tuple[Floats, Bools]:
     """Return the number of stars by range of mass, locus and log L, and whether tracks pass there."""
     _, first = np.unique(grid.locus, return_index=True)
     is_bare = (grid.surroundings == "none") & (grid.star == "normal")
     at_luminosity = on_tracks[:, grid.locus[is_bare]].sum(axis=1)
     distance = np.abs(np.subtract.outer(grid.log_l, grid.log_l))
-    at_luminosity = (at_luminosity[:, None] * 10 ** (-_FALL * distance)).max(axis=-1)
+    at_luminosity = (at_luminosity[:, None] * 10 ** (-_BRIGHT_END_SLOPE * distance)).max(axis=-1)
     by_chance = (grid.log_teff_spread[first] / grid.log_teff_spread[is_bare].sum())[:, None] * at_luminosity[:, None]
     kinds = np.array([_KINDS_OFF_THE_TRACKS[name] for name in grid.star[first]])
-    return on_tracks + _OFF_THE_TRACKS * kinds[:, None] * by_chance, on_tracks > np.maximum(_PASSED * by_chance, _NONE)
+    return on_tracks + _OFF_THE_TRACKS * kinds[:, None] * by_chance, on_tracks > np.maximum(
+        _LEAST_ON_TRACKS * by_chance, _FEWEST_STARS
+    )
 
 
 def _class_weights(grid: SEDGrid, numbers: Floats) -> Floats:
@@ -191,5 +193,5 @@ def _class_weights(grid: SEDGrid, numbers: Floats) -> Floats:
         shares = grid.share * [record.favours.get(name, 1) for name in grid.surroundings]
         weights = np.outer(record.masses, belongs * shares)
         usual = (grid.log_l >= record.log_l[0]) & (grid.log_l <= record.log_l[1])
-        found.append(weights / max((weights * numbers[..., usual].sum(axis=-1)[:, grid.locus]).sum(), _NONE))
+        found.append(weights / max((weights * numbers[..., usual].sum(axis=-1)[:, grid.locus]).sum(), _FEWEST_STARS))
     return np.stack(found, axis=-1)

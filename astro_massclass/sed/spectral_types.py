@@ -70,7 +70,7 @@ def temperature_of(spectral_type: str) -> Temperature:
     if found["first"]:
         ends[:] = float(found["first"]), float(found["last"] or found["first"])
     if letter.startswith("W"):
-        logs = _read(_WN if letter == "WN" else _WC, ends)
+        logs = _log_teff_at(_WN if letter == "WN" else _WC, ends)
         return Temperature(logs.mean(), np.hypot(_WOLF_RAYET_SCATTER, logs.std() / 2))
     if letter == "OB":
         ends[:] = 5, 12
@@ -79,7 +79,7 @@ def temperature_of(spectral_type: str) -> Temperature:
     places = [_LUMINOSITY_CLASSES[numeral] for numeral in _NUMERAL.findall(rest)]
     # Cool stars that are bright enough to be seen in other galaxies are supergiants.
     unknown = _UNKNOWN_CLASS if ends[0] < 20 else 0.0
-    logs = np.array([_read(scale, ends) for scale in (_SUPERGIANTS, _GIANTS, _DWARFS)])
+    logs = np.array([_log_teff_at(scale, ends) for scale in (_SUPERGIANTS, _GIANTS, _DWARFS)])
     place = np.mean(places or [unknown])
     log_teff = np.interp(place, range(3), logs.mean(axis=1))
     scatter = np.interp(ends.mean(), [20, 50], [_HOT_SCATTER, _COOL_SCATTER])
@@ -88,5 +88,5 @@ def temperature_of(spectral_type: str) -> Temperature:
     return Temperature(log_teff, float(np.linalg.norm(doubts)), with_metals)
 
 
-def _read(scale: dict, subtypes: np.ndarray) -> np.ndarray:
+def _log_teff_at(scale: dict, subtypes: np.ndarray) -> np.ndarray:
     return np.asarray(np.interp(subtypes, list(scale), np.log10(list(scale.values()))))

@@ -18,12 +18,18 @@ from ..models.reading import Options
 from ..models.results import require_table
 from ..photometry.stars import colour_bands
 from ..version import __version__
-from . import sdss
 from .base import PhotometricClassifier
 from .fingerprint import remember_stars
 from .labels import read_labels
 from .recipes import SET_BY_TRAIN, recipe_named
 from .sample import Sample, read_sample
+from .star_model import borrow_star_model
+
+_SUBDWARF_CLASSES = ("O", "B")
+_SUBDWARF_NOTE = (
+    "The SDSS pipeline's O and B stars are mostly hot subdwarfs and helium white dwarfs, and ugriz can't tell those "
+    "from massive stars. So O and B are never marked reliable."
+)
 
 
 def train(
@@ -107,7 +113,7 @@ def train(
     model.card["training"]["credit"] = credit
     remember_stars(model, table, sample.rows, options)
     if recipe == "sdss":
-        sdss.borrow_star_model(model)
+        borrow_star_model(model)
     return model
 
 
@@ -186,8 +192,14 @@ def as_model(estimator: PhotometricClassifier, sample: Sample) -> Model:
     }
     model = Model(card, estimator.export())
     if recipe.name == "sdss":
-        sdss.mark_subdwarfs(model)
+        _mark_subdwarfs(model)
     return model
+
+
+def _mark_subdwarfs(model: Model) -> None:
+    """Keep the classes O and B from being reliable, and say why on the card."""
+    model.arrays["subdwarf_classes"] = np.isin(model.classes, _SUBDWARF_CLASSES)
+    model.card["notes"] = [_SUBDWARF_NOTE] if model.arrays["subdwarf_classes"].any() else []
 
 
 def _templates(sample: Sample) -> dict[str, list[list[float | None]]]:

@@ -18,7 +18,7 @@ MAX_CLASSES = 50
 _NO_LABEL = {*BLANKS, *(f"{value:g}" for value in SENTINELS)}
 
 
-def chosen(table: Table, label: str, recipe: Recipe, classes: Sequence[str]) -> list[str]:
+def named_classes(table: Table, label: str, recipe: Recipe, classes: Sequence[str]) -> list[str]:
     """Return the classes that a user named: labels as they stand, and else in the recipe's own spelling."""
     labels = set(texts(table[column_named(table, label, "label")]).tolist())
     found = {name: name if name in labels else class_named(name, recipe.classes) for name in split_classes(classes)}

@@ -10,7 +10,7 @@ from ..hints import Arrays, Floats, Ints
 from ..models.network import Network
 from ..models.sdss.locus import waves
 from ..photometry.stars import Photometry
-from .augment import degrade, enrich, kernel_shifts, nearest_classmates
+from .augmentation import degrade, enrich, kernel_shifts, nearest_classmates
 from .domain import describe_domain, describe_locus
 from .ensemble import NetworkEnsemble
 

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from ..hints import Arrays, Bools, Floats, Ints
 from ..models.network import Network
 from ..photometry.stars import Photometry
-from .augment import blended, degrade, enrich, with_dimmed
+from .augmentation import blended, degrade, enrich, with_dimmed
 from .domain import describe_domain
 from .ensemble import NetworkEnsemble
 

@@ -9,11 +9,11 @@ from typing import Any
 from ..evaluation.evaluate import evaluate
 from ..io.read import read_file
 from ..models.load import BUNDLED, BUNDLED_FOLDER
-from . import sdss
 from .fingerprint import remember_bundled
 from .fit import train
 from .massive.catalogues import TABLES
 from .massive.fit import fit_massive, prepare
+from .star_model import STAR_MODEL_CREDIT, star_model_data, with_star_model
 
 _M31_M33 = (
     "M31 and M33 sources of Maravelias et al. 2022 (A&A 666, A122; github.com/gmaravel/pc4mas): Pan-STARRS1 and "
@@ -43,7 +43,7 @@ def main() -> None:
         arguments, credit = training_data(options.data, name)
         model, result = train(**arguments, credit=credit), evaluate(**arguments, repeats=1, quiet=True)
         if name == "sdss":
-            model = sdss.with_star_model(model, *sdss.star_model_data(options.data), sdss.STAR_MODEL_CREDIT)
+            model = with_star_model(model, *star_model_data(options.data), STAR_MODEL_CREDIT)
         model.card["scores"] = {"method": result.method} | {
             key: round(value, 3) for key, value in result.scores().items()
         }

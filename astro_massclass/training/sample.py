@@ -25,20 +25,11 @@ from ..surveys.conventions import SHORT_NAMES
 from ..surveys.records import Band
 from ..surveys.registry import MASSIVE_BANDS, SDSS_BANDS, band_named
 from ..values import column_named, texts, unit_of
-from .labels import chosen, read_labels
+from .labels import named_classes, read_labels
 from .recipes import Recipe
+from .sdss_cuts import passes_sdss_cuts
 
 MAX_BANDS = 30
-
-# The selection of Oyarzo Huichaqueo & Muñoz Orrego 2022, section 3.3: the values that each column must have.
-_SDSS_CUTS = {
-    "zwarning": ("0",),
-    "class": ("star",),
-    "type": ("6", "star"),
-    "objc_type": ("6",),
-    "mode": ("1", "primary"),
-}
-_SDSS_CUTS |= dict.fromkeys(("specprimary", "scienceprimary"), ("1", "true"))
 
 
 @dataclass(frozen=True)
@@ -108,7 +99,9 @@ def read_sample(
 ) -> Sample:
     """Read a labelled table. With `select`, keep only the stars that the recipe can train on."""
     require_table(table)
-    names, y = read_labels(table, label, recipe, None if classes is None else chosen(table, label, recipe, classes))
+    names, y = read_labels(
+        table, label, recipe, None if classes is None else named_classes(table, label, recipe, classes)
+    )
     parameters = pattern_parameters(pattern)
     bands = _bands(table, recipe, options)
     column_map = map_columns(table, bands, parameters, options)
@@ -200,16 +193,3 @@ def _is_measured(stars: Photometry, found: BandColumns, recipe: Recipe) -> Bools
     if recipe.extragalactic:  # section 3.4: a secure measurement has an error
         complete &= np.isfinite(stars.err[:, np.isfinite(stars.err).any(axis=0)]).all(axis=1)
     return np.asarray(complete)
-
-
-def passes_sdss_cuts(table: Table, label: str) -> Bools:
-    """Apply the paper's selection, on whichever of its columns the table has."""
-    passes = np.ones(len(table), bool)
-    for name in table.colnames:
-        allowed = _SDSS_CUTS.get(simple(name))
-        if allowed and name.lower() != label.lower() and np.ndim(table[name]) == 1:
-            words = np.char.lower(np.char.replace(texts(table[name]), ".0", ""))
-            # 'class' and 'type' are common names: they count only where they hold SDSS's own values.
-            if simple(name) not in ("class", "type") or np.isin(words, ("star", "galaxy", "qso", "6", "3")).any():
-                passes &= np.isin(words, allowed)
-    return passes

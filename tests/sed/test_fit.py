@@ -4,7 +4,7 @@ from scipy.stats import truncnorm
 
 import astro_massclass as mc
 from astro_massclass.sed.estimates import estimates
-from astro_massclass.sed.fit import SedFitter, Stars
+from astro_massclass.sed.fit import FitInput, SedFitter
 from astro_massclass.sed.grid import FILE, bundled_grid
 from astro_massclass.sed.least_squares import ENTRIES, eliminate, substitute
 from astro_massclass.sed.posterior import Posterior
@@ -16,7 +16,7 @@ def fit(bands, absolute, limit=np.nan):
     mag = np.array([absolute], float)
     unknown = np.full((1, 2), np.nan)
     any_star = np.eye(len(CLASSES) + 1)[[-1]]
-    stars = Stars(mag, np.full(mag.shape, 0.02), mag * 0 + np.nan, any_star, unknown, unknown, unknown, np.ones(1))
+    stars = FitInput(mag, np.full(mag.shape, 0.02), mag * 0 + np.nan, any_star, unknown, unknown, unknown, np.ones(1))
     stars.limit[0] = limit
     fitter = SedFitter(bundled_grid(), bands, 0.0, IN_A_HOST, bundled_grid().surroundings != "blend")
     return estimates(fitter, stars, fitter.fit(stars), np.zeros(1))

@@ -11,11 +11,12 @@ for module in ("dust_extinction", "pyphot", "sedpy", "speclite"):
     pytest.importorskip(module)
 
 import astro_massclass as mc  # noqa: E402
-from astro_massclass.training.grid import spectra  # noqa: E402
-from astro_massclass.training.grid.libraries import Libraries  # noqa: E402
-from astro_massclass.training.grid.models import all_models  # noqa: E402
+from astro_massclass.training.grid.model_stars import all_models  # noqa: E402
 from astro_massclass.training.grid.rebuild import build_grid  # noqa: E402
+from astro_massclass.training.grid.spectral_libraries import Libraries  # noqa: E402
+from astro_massclass.training.grid.synthetic_photometry import ab_magnitudes, responses  # noqa: E402
 from astro_massclass.training.grid.tracks import stars_born  # noqa: E402
+from astro_massclass.training.grid.wavelength_grid import behind_dust, luminosity  # noqa: E402
 
 BANDS = bands_named("johnson.U johnson.B johnson.V 2mass.J 2mass.Ks irac.1")
 
@@ -26,7 +27,7 @@ def libraries():
 
 
 def vega_magnitudes(stars):
-    return spectra.ab_magnitudes(stars, spectra.responses(BANDS)) - [band.vega_to_ab for band in BANDS]
+    return ab_magnitudes(stars, responses(BANDS)) - [band.vega_to_ab for band in BANDS]
 
 
 def test_a_small_grid_is_rebuilt_as_it_ships(libraries, tmp_path):
@@ -54,7 +55,7 @@ def test_red_supergiants_have_the_colours_of_the_lmcs(libraries):
     table = mc.read_table(real("massive/lmc_supergiants.csv"))
     table = table[texts(table["SpT"]) == "RSG"]
     seen = np.column_stack([numbers(table[name], name) for name in ("U", "B", "V", "J", "K", "[3.6]")])
-    model = vega_magnitudes(spectra.behind_dust(libraries.photospheres(np.log10(3660), 0.0, -0.4), 0.4))
+    model = vega_magnitudes(behind_dust(libraries.photospheres(np.log10(3660), 0.0, -0.4), 0.4))
     assert (np.abs(np.nanmedian(np.diff(seen), axis=0) - np.diff(model)) < [0.3, 0.15, 0.15, 0.1, 0.1]).all()
 
 
@@ -62,7 +63,7 @@ def test_red_supergiants_have_the_colours_of_the_lmcs(libraries):
 def test_a_shell_gives_back_what_it_absorbs(libraries, kind):
     star, dust = libraries.photospheres(np.log10(3500), 0.0), getattr(libraries, kind)
     shells = dust.shell(star, [0.1, 1, 10])
-    np.testing.assert_allclose(spectra.luminosity(shells), 1, atol=0.03)
+    np.testing.assert_allclose(luminosity(shells), 1, atol=0.03)
     dimming = vega_magnitudes(shells)[:2, 2] - vega_magnitudes(star)[2]
     np.testing.assert_allclose(dimming, [0.1086, 1.086], rtol=0.1)
 

@@ -18,9 +18,9 @@ def test_the_bundled_model_has_the_constants_of_the_table():
 def test_a_small_rebuild_agrees_with_the_bundled_model(field, tmp_path):
     for library in ("sedpy", "speclite", "pyphot", "dust_extinction"):
         need(find_spec(library), "the extra 'rebuild'")
-    from astro_massclass.training.massive.fit import Settings, fit_massive, prepare
+    from astro_massclass.training.massive.fit import MassiveSettings, fit_massive, prepare
 
-    small = Settings(n_simulated=150, n_real=150, n_copies=60_000, n_epochs=8, hidden_layer_sizes=(48, 32))
+    small = MassiveSettings(n_simulated=150, n_real=150, n_copies=60_000, n_epochs=8, hidden_layer_sizes=(48, 32))
     fit_massive(prepare(real("spectra").parent, small), small).save(tmp_path / "small")
     rebuilt, bundled = mc.load_model(tmp_path / "small"), mc.load_model("massive")
     assert rebuilt.card["constants"] == bundled.card["constants"]

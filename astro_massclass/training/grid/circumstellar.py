@@ -12,7 +12,7 @@ from scipy.optimize import least_squares
 
 from ...hints import Floats
 from ...surveys.derive import planck
-from .spectra import GRID, LIGHT, ONE_SUN, V_MICRON, column, luminosity, scaled
+from .wavelength_grid import GRID, LIGHT, ONE_SUN, V_MICRON, column, luminosity, scaled
 
 #: The speed of every dusty wind, in km/s: a round figure for red supergiants.
 WIND_SPEED = 20.0

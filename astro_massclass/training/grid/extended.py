@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ...hints import Floats
 from ...surveys.derive import planck
-from .spectra import GRID, LIGHT, ONE_ERG, STEP, column, from_f_lambda, level, mixed, resampled, scaled
+from .wavelength_grid import GRID, LIGHT, ONE_ERG, STEP, column, from_f_lambda, level, mixed, resampled, scaled
 
 # The files, by their [M/H].
 _CLUSTERS = {-1.35: "0001", -0.33: "001", 0.0: "002"}

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ...hints import Floats, Singles
 from ...surveys.derive import planck
-from .spectra import GRID, column, from_f_lambda, mixed, one_sun, resampled, scaled
+from .wavelength_grid import GRID, column, from_f_lambda, mixed, one_sun, resampled, scaled
 
 #: The nodes of [M/H]: those of Kurucz's models.
 METALLICITIES = np.array([-1.0, -0.5, 0.0])

@@ -17,10 +17,11 @@ from ...hints import Arrays, Floats
 from ...sed.grid import FILE, SEDGrid, packed
 from ...surveys.builtin import SURVEYS
 from ...surveys.records import Band
-from .libraries import Libraries
-from .models import Model, all_models
-from .spectra import ab_magnitudes, behind_dust, responses
+from .model_stars import ModelStar, all_models
+from .spectral_libraries import Libraries
+from .synthetic_photometry import ab_magnitudes, responses
 from .tracks import GENEVA, MASSIVE, geneva_tracks
+from .wavelength_grid import behind_dust
 
 # Narrow bands, at which a model is drawn, and from which a band without a curve is put together.
 _NODES = np.geomspace(0.12, 35, 160)
@@ -47,7 +48,7 @@ _PHASES = {
 }
 
 
-def _magnitudes(model: Model, libraries: Libraries, filters: Floats) -> Arrays:
+def _magnitudes(model: ModelStar, libraries: Libraries, filters: Floats) -> Arrays:
     """Return a model's magnitudes in each filter, and how they change with each parameter."""
 
     def measure(spectra: Floats) -> Floats:
@@ -70,7 +71,7 @@ def _magnitudes(model: Model, libraries: Libraries, filters: Floats) -> Arrays:
     }
 
 
-def _evolution(model: Model, points: Table, reach: tuple[float, float]) -> Floats:
+def _evolution(model: ModelStar, points: Table, reach: tuple[float, float]) -> Floats:
     """Return, along `_LOG_L`, a model's number of stars, and the means and spreads of their log mass and log age.
 
     A point that lies beyond the `reach` of all models in log Teff counts as lying at its end.
@@ -106,7 +107,7 @@ def _drawn_tracks(libraries: Libraries) -> Floats:
     return np.asarray(gaussian_filter1d(lines, 2, axis=2, mode="nearest")[:, :, ::5])
 
 
-def build_grid(libraries: Libraries, models: Sequence[Model], bands: Sequence[Band]) -> SEDGrid:
+def build_grid(libraries: Libraries, models: Sequence[ModelStar], bands: Sequence[Band]) -> SEDGrid:
     """Make the grid of these models, as the curves of these bands see them."""
     with_curves = {band.curve: band for band in bands if band.curve}
     narrow = [Band("node", micron, "ab", width=0.04 * micron) for micron in _NODES]

@@ -24,8 +24,8 @@ from ...models.schemes import HOST_CLASSES, class_from_spectral_type, class_name
 from ...sed.conditioning import band_weights
 from ...values import column_named, texts
 from ...version import __version__
-from .copies import TEACHER_BANDS, Copies, Observer
-from .fit import Settings, fit_network
+from .fit import MassiveSettings, fit_network
+from .mock_observations import TEACHER_BANDS, Copies, Observer
 from .populations import METALLICITY
 from .sources import DRAWS, SIMULATED, USUAL_ERROR, Completer, Sources, filters_of, in_all_filters
 
@@ -97,7 +97,7 @@ def adapt(start: Model, table: Table, label: str, options: Options, seed: int, c
         {"to": start.name, "sha256": start.sha256, "label": label, "counts": counts}
     )
     card |= {"version": __version__, "seed": seed, "scores": {}}
-    settings = Settings(hidden_layer_sizes=card["settings"]["hidden_layer_sizes"], rates=_RATES)
+    settings = MassiveSettings(hidden_layer_sizes=card["settings"]["hidden_layer_sizes"], rates=_RATES)
     # The rehearsal's mixtures stay those of the first model; the network that labels them now knows the added stars.
     retrained = fit_network(both.x, both.kind, settings, seed, arrays)
     return Model(card, arrays | {name: arrays[name] + _STEP * (a - arrays[name]) for name, a in retrained.items()})

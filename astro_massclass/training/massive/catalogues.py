@@ -75,20 +75,22 @@ class TrainingTable:
         return table[table["kind"] != ""]
 
 
-def _types(column: str) -> Labeller:
+def _by_spectral_type(column: str) -> Labeller:
     def kinds(table: Table) -> list[str | None]:
         labels = texts(table[column]).tolist()
         classes = map(class_from_spectral_type, labels)
-        return [_outside(label) if name == "GAL" else name for name, label in zip(classes, labels, strict=True)]
+        return [
+            _galaxy_or_quasar(label) if name == "GAL" else name for name, label in zip(classes, labels, strict=True)
+        ]
 
     return kinds
 
 
-def _outside(label: str) -> str:
+def _galaxy_or_quasar(label: str) -> str:
     return "galaxy" if label.upper().startswith("GAL") else "quasar"
 
 
-def _all(kind: str) -> Labeller:
+def _all_of_kind(kind: str) -> Labeller:
     return lambda table: [kind] * len(table)
 
 
@@ -101,7 +103,7 @@ def _agrees_with_colours(table: Table) -> Bools:
 
 def _smc(table: Table) -> list[str | None]:
     """Stars from late B to G that are fainter than V = 14.5 have about 5 solar masses there."""
-    labels, kinds = texts(table["SpType"]).tolist(), _types("SpType")(table)
+    labels, kinds = texts(table["SpType"]).tolist(), _by_spectral_type("SpType")(table)
     is_faint = numbers(table["Vmag"], "V") > 14.5
     is_low = is_faint & [re.match(r"B[3-9]|[AFG]", label) is not None for label in labels]
     return [("warm low-mass" if low else kind) if kind else None for kind, low in zip(kinds, is_low, strict=True)]
@@ -148,7 +150,7 @@ def _m33_supergiants(table: Table) -> list[str | None]:
 
 
 def _sage(table: Table) -> list[str | None]:
-    kinds = _types("SpClass")(table)
+    kinds = _by_spectral_type("SpClass")(table)
     return [kind if kind in ("AGB", "NEB", "RSG", "WR", "BeBR", "galaxy") else None for kind in kinds]
 
 
@@ -194,14 +196,14 @@ TABLES = (
         "massive/m31_m33_sources.csv",
         "M31 and M33 sources of Maravelias et al. 2022 (A&A 666, A122), with spectral types from the literature in its "
         "table 1; github.com/gmaravel/pc4mas, commit ec647fa",
-        _types("newCC"),
+        _by_spectral_type("newCC"),
         {"*": 1.3, "YSG": 1.45, "WR": 2.2, "BeBR": 3.2, "LBV": 2.8, "quasar": 10.0, "galaxy": 10.0},
         as_measured=0.33,
     ),
     TrainingTable(
         "massive/lmc_bonanos2009/table3.dat",
         "LMC massive stars of Bonanos et al. 2009 (AJ 138, 1003), table 3",
-        _types("Class"),
+        _by_spectral_type("Class"),
         {"*": 0.7, "BSG": 0.4, "BeBR": 1.7, "LBV": 1.4},
         as_measured=0.14,
     ),
@@ -209,7 +211,7 @@ TABLES = (
         "massive/lmc_supergiants.csv",
         "LMC supergiants of Neugent et al. 2012 and Davies et al. 2018; "
         "github.com/astrostatistics-in-crete/2023_summer_school, commit a1d8898",
-        _types("SpT"),
+        _by_spectral_type("SpT"),
         {"*": 0.6},
         is_trusted=_agrees_with_colours,
     ),
@@ -222,7 +224,7 @@ TABLES = (
     TrainingTable(
         "massive/ullyses_hot_stars.csv",
         "Hot stars of ULLYSES; github.com/spacetelescope/ullyses-utils, commit 29747c9",
-        _types("spectral_type"),
+        _by_spectral_type("spectral_type"),
         {"*": 0.25},
     ),
     TrainingTable(
@@ -243,7 +245,7 @@ TABLES = (
     TrainingTable(
         "contaminants/milky_way_fgk.csv",
         "Milky Way dwarfs and giants of Green et al. 2020; github.com/gregreen/green2020-stellar-model, commit 48225e8",
-        _all("warm dwarf"),
+        _all_of_kind("warm dwarf"),
         {"*": 1.0},
         ebv="reddening",
     ),
@@ -257,7 +259,7 @@ TABLES = (
     TrainingTable(
         "massive/quasars_stripe82.csv",
         "Stripe 82 quasars; github.com/JDTimlin/QSO_Clustering",
-        _all("quasar"),
+        _all_of_kind("quasar"),
         {"*": 1.0},
         most=900,
         survey="sdss",
@@ -265,7 +267,7 @@ TABLES = (
     TrainingTable(
         "contaminants/quasars_ps1.fits",
         "Quasars behind M31 of Nedialkov et al. 2026; github.com/vdivanov/Quasars_behind_M31_2026, commit 43b6395",
-        _all("quasar"),
+        _all_of_kind("quasar"),
         {"*": 1.0},
         most=300,
         ebv="E(B-V)",
@@ -308,7 +310,7 @@ TABLES = (
     TrainingTable(
         "contaminants/lmc_planetary_nebulae.csv",
         "LMC planetary nebulae of Reid 2014; github.com/AngelGSoto/PNe-MC-SPLUS, commit 220427c",
-        _all("NEB"),
+        _all_of_kind("NEB"),
         {"*": 6.0},
         as_measured=0.02,
     ),
@@ -321,12 +323,18 @@ TABLES = (
         most=600,
     ),
     TrainingTable(
-        "contaminants/galaxies_cosmos.csv", _3D_HST, _all("faint galaxy"), {"*": 1.0}, 1200, tidied=_COSMOS, system="ab"
+        "contaminants/galaxies_cosmos.csv",
+        _3D_HST,
+        _all_of_kind("faint galaxy"),
+        {"*": 1.0},
+        1200,
+        tidied=_COSMOS,
+        system="ab",
     ),
     TrainingTable(
         "contaminants/galaxies_goods_s.csv",
         _3D_HST,
-        _all("faint galaxy"),
+        _all_of_kind("faint galaxy"),
         {"*": 1.0},
         600,
         tidied=_GOODS_SOUTH,

@@ -24,16 +24,16 @@ from ..export import perceptron_arrays
 from ..perceptron import Trainer
 from .catalogues import CROWDED, SPECTRA, TABLES
 from .constants import fitted_constants, sky_tables, stated_constants
-from .copies import TEACHER_BANDS, Copies, Observer
 from .filters import MAGNITUDES, NAMES, J, joint_gaussian
+from .host_counts import NODES, count_sources, luminosity_tables, shares_anywhere
 from .kinds import KIND_NAMES, KINDS, N_HOST
-from .luminosities import NODES, luminosity_tables, shares_anywhere, take_census
+from .mock_observations import TEACHER_BANDS, Copies, Observer
 from .populations import for_covariance, simulate
 from .sources import SIMULATED, Sources, real_sources, simulated_sources
 
 
 @dataclass(frozen=True)
-class Settings:
+class MassiveSettings:
     """The size of the work. Tests make it small.
 
     Attributes
@@ -79,7 +79,7 @@ _STRAYS, _LEEWAY = 0.002, 0.3
 _FAINT_END = 0.95
 
 
-def prepare(data: Path, settings: Settings = Settings(), seed: int = 0) -> Material:
+def prepare(data: Path, settings: MassiveSettings = MassiveSettings(), seed: int = 0) -> Material:
     """Simulate the populations, and read and complete the real sources."""
     rng = np.random.default_rng(seed)
     with threadpool_limits(1):
@@ -128,7 +128,7 @@ def relabelled(copies: Copies, sources: Sources, chance: Floats, rng: np.random.
     return kinds
 
 
-def fit_network(x: Singles, y: Ints, settings: Settings, seed: int, start: Arrays | None = None) -> Arrays:
+def fit_network(x: Singles, y: Ints, settings: MassiveSettings, seed: int, start: Arrays | None = None) -> Arrays:
     """Fit the network to copies, from scratch or from the weights of `start`."""
     rng = np.random.default_rng(seed)
     trainer = Trainer(settings.hidden_layer_sizes, settings.alpha, settings.batch_size, start)
@@ -179,18 +179,18 @@ def _limits(sources: Sources, chance: Floats) -> Floats:
     return limits.T
 
 
-def fit_massive(material: Material, settings: Settings = Settings(), seed: int = 0) -> Model:
+def fit_massive(material: Material, settings: MassiveSettings = MassiveSettings(), seed: int = 0) -> Model:
     """Train on the material's sources."""
     rng = np.random.default_rng(seed)
     observer, sources = Observer(material.arrays, N_HOST, rng), _with_dimmed(material.sources, rng)
     luminosity = observer.luminosities(sources)
-    census = take_census(sources, luminosity)
+    counts = count_sources(sources, luminosity)
     as_measured = {k: about.as_measured for k, about in enumerate(TABLES) if about.as_measured}
     with threadpool_limits(1):
-        copies = observer.copies(sources, census.chance, settings.n_copies, as_measured)
-        copies = replace(copies, kind=relabelled(copies, sources, census.chance, rng))
-        arrays = material.arrays | luminosity_tables(census, copies) | _mixtures(sources, census.chance, rng)
-    arrays |= fit_network(copies.x, copies.kind, settings, seed) | {"limits": _limits(sources, census.chance)}
+        copies = observer.copies(sources, counts.chance, settings.n_copies, as_measured)
+        copies = replace(copies, kind=relabelled(copies, sources, counts.chance, rng))
+        arrays = material.arrays | luminosity_tables(counts, copies) | _mixtures(sources, counts.chance, rng)
+    arrays |= fit_network(copies.x, copies.kind, settings, seed) | {"limits": _limits(sources, counts.chance)}
     arrays["likelihood.worst_misfit"] = np.array(np.quantile(copies.misfit[copies.kind < len(KINDS)], 1 - _STRAYS))
 
     real = sources.table != SIMULATED
@@ -200,7 +200,7 @@ def fit_massive(material: Material, settings: Settings = Settings(), seed: int =
     return Model(_card(material, anywhere, settings, seed), arrays, "massive")
 
 
-def _card(material: Material, shares: Floats, settings: Settings, seed: int) -> Card:
+def _card(material: Material, shares: Floats, settings: MassiveSettings, seed: int) -> Card:
     sources, class_names = material.sources, np.array([kind.class_name for kind in KINDS])
     real = sources[sources.table != SIMULATED]
     is_massive = real.kind < len(MASSIVE_STARS)

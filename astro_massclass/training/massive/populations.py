@@ -18,9 +18,10 @@ from astropy.table import Table
 from ...hints import Bools, Floats
 from ..grid.circumstellar import with_disc, with_wind
 from ..grid.extended import redshifted
-from ..grid.libraries import Libraries
-from ..grid.spectra import GRID, ab_magnitudes, behind_dust, column, responses, scaled
+from ..grid.spectral_libraries import Libraries
+from ..grid.synthetic_photometry import ab_magnitudes, responses
 from ..grid.tracks import MASSIVE
+from ..grid.wavelength_grid import GRID, behind_dust, column, scaled
 from .filters import FILTERS, NAMES, J
 
 #: The [M/H] at which the stars are counted, and at which all training sources are kept.

@@ -1,13 +1,11 @@
-"""The wavelengths that all spectra share, interstellar reddening, and synthetic photometry.
+"""The wavelengths that all spectra share, and how spectra are resampled, scaled, mixed and reddened along them.
 
 Every spectrum is a row of flux densities along `GRID`. A star's is in Jy, for one solar luminosity at 10 pc.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from astropy import constants
@@ -15,8 +13,7 @@ from astropy import units as u
 from numpy.typing import ArrayLike
 
 from ...hints import Floats
-from ...surveys.derive import DATA, extinction_law, response
-from ...surveys.records import AB_JY, Band
+from ...surveys.derive import extinction_law
 
 #: In micron, even in log wavelength. A cell is 18 angstroms wide at H alpha, as are HST's narrowest filters.
 GRID = np.geomspace(0.05, 40.0, 2400)
@@ -30,7 +27,8 @@ ONE_SUN = float((constants.L_sun / (4 * np.pi * (10 * u.pc) ** 2)).to_value(u.Jy
 ONE_ERG = ONE_SUN / float(constants.L_sun.to_value(u.erg / u.s))
 #: The wavelength of A_V, in micron.
 V_MICRON = 0.55
-_EDGES = GRID[0] * np.exp(STEP * (np.arange(len(GRID) + 1) - 0.5))
+#: The edges of the cells, in micron.
+EDGES = GRID[0] * np.exp(STEP * (np.arange(len(GRID) + 1) - 0.5))
 # No part of a spectrum is taken to be fainter than this share of its peak, so that logarithms stay finite.
 _FLOOR = 1e-10
 
@@ -40,13 +38,13 @@ def resampled(micron: Floats, f_nu: Floats) -> Floats:
     order = np.argsort(micron)
     log_micron, f_nu = np.log(micron[order]), np.asarray(f_nu[order], float)
     last, floor = np.flatnonzero(f_nu > 0)[-1], _FLOOR * f_nu[micron[order] < GRID[-1]].max()
-    fine = np.union1d(log_micron[: last + 1], np.log(_EDGES))
+    fine = np.union1d(log_micron[: last + 1], np.log(EDGES))
     flux = np.exp(np.interp(fine, log_micron, np.log(np.maximum(f_nu, floor)), left=np.log(floor)))
     beyond = fine > log_micron[last]
     end = slice(max(last - 3, 0), last + 1)
     flux[beyond] = np.median(f_nu[end] * np.exp(2 * log_micron[end])) * np.exp(-2 * fine[beyond])
     total = np.concatenate([[0], np.cumsum(np.diff(fine) * (flux[1:] + flux[:-1]) / 2)])
-    return np.asarray(np.maximum(np.diff(np.interp(np.log(_EDGES), fine, total)) / STEP, floor))
+    return np.asarray(np.maximum(np.diff(np.interp(np.log(EDGES), fine, total)) / STEP, floor))
 
 
 def from_f_lambda(angstrom: Floats, f_lambda: Floats) -> Floats:
@@ -98,21 +96,3 @@ def behind_dust(spectra: Floats, av: ArrayLike) -> Floats:
     """Put each spectrum behind a screen of interstellar dust, of `av` magnitudes in V."""
     law = reddening_law() / np.interp(V_MICRON, GRID, reddening_law())
     return np.asarray(spectra * np.exp(column(av) * (-0.4 * np.log(10) * law)))
-
-
-def responses(bands: Sequence[Band], data: Path = DATA) -> Floats:
-    """Return each band's weights along `GRID`. A band without a curve is a Gaussian of its wavelength and width."""
-    rows = []
-    for band in bands:
-        if band.curve:
-            micron, weights = response(band.curve, data)
-            rows.append(np.diff(np.interp(_EDGES, micron, np.cumsum(weights), left=0)))
-        else:
-            centre = band.wavelength or 1.0
-            rows.append(np.exp(-0.5 * (np.log(GRID / centre) * 2.355 * centre / (band.width or 0.2 * centre)) ** 2))
-    return np.asarray(rows / np.sum(rows, axis=1, keepdims=True))
-
-
-def ab_magnitudes(spectra: Floats, filters: Floats) -> Floats:
-    """Return the AB magnitudes of spectra in Jy: a column for each row of `filters`, which are `responses`."""
-    return np.asarray(-2.5 * np.log10(np.maximum(spectra @ filters.T / AB_JY, np.finfo(float).tiny)))

@@ -11,8 +11,8 @@ import numpy as np
 from ...hints import Floats
 from ...sed.grid import GLOWING
 from .circumstellar import with_disc, with_wind
-from .libraries import Libraries
-from .spectra import GRID, scaled
+from .spectral_libraries import Libraries
+from .wavelength_grid import GRID, scaled
 
 # Colours change fastest among the cool stars, so the steps in temperature are finest there.
 _BARE = (
@@ -42,7 +42,7 @@ class Light(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelStar:
     """A star in its surroundings. Its temperature and one further parameter are free, within Gaussian spreads.
 
     Attributes
@@ -119,17 +119,17 @@ class Model:
 def _series(
     star: str, surroundings: str, teff: tuple[float, ...], spread: float, shares: dict[float, float], step: float,
     inner: float = 1000.0,
-) -> Iterator[Model]:  # fmt: skip
+) -> Iterator[ModelStar]:  # fmt: skip
     """Yield a model for each temperature and amount. `shares` is by amount, and amounts differ by the factor `step`."""
     for kelvin in teff:
         for amount, share in shares.items():
-            yield Model(star, np.log10(kelvin), spread, surroundings, amount, _OVERLAP * np.log(step), share, inner)
+            yield ModelStar(star, np.log10(kelvin), spread, surroundings, amount, _OVERLAP * np.log(step), share, inner)
 
 
-def all_models() -> list[Model]:
+def all_models() -> list[ModelStar]:
     """Return the models that ship."""
     log_teff = np.log10(_BARE)
-    bare = [Model("normal", *pair) for pair in zip(log_teff, _OVERLAP * np.gradient(log_teff), strict=True)]
+    bare = [ModelStar("normal", *pair) for pair in zip(log_teff, _OVERLAP * np.gradient(log_teff), strict=True)]
     red = (3200, 3600, 4000)
     return [
         *bare,
@@ -142,14 +142,14 @@ def all_models() -> list[Model]:
         *_series("normal", "silicates", (5600,), 0.1, {0.05: 0.03, 0.3: 0.015}, 6, inner=500),
         *_series("normal", "silicates", (5600,), 0.08, {1.5: 0.002}, 2.5, inner=500),
         *_series("normal", "soot", (3650,), 0.035, {1.2: 0.002, 3: 0.0008, 7: 0.0004}, 2.4),
-        Model("carbon", np.log10(3200), 0.05),
+        ModelStar("carbon", np.log10(3200), 0.05),
         *_series("carbon", "soot", (3000,), 0.05, {0.3: 0.6, 1.2: 0.3, 3: 0.15, 7: 0.08, 16: 0.04, 40: 0.01}, 2.4),
         *_series("carbon", "soot", (3000,), 0.05, {90: 0.005, 200: 0.002}, 2.2),
         *_series("normal", "wind", (10_000, 17_000, 30_000), 0.12, {0.2: 0.2, 1.2: 0.06}, 6),
         *_series("normal", "disc", (11_000, 24_000), 0.15, {0.004: 0.002, 0.025: 0.002, 0.15: 0.002}, 6),
-        Model("WN", np.log10(38_000), 0.08),
-        Model("WN", np.log10(65_000), 0.12),
-        Model("WC", np.log10(75_000), 0.12),
+        ModelStar("WN", np.log10(38_000), 0.08),
+        ModelStar("WN", np.log10(65_000), 0.12),
+        ModelStar("WC", np.log10(75_000), 0.12),
         *_series("WC", "disc", (60_000,), 0.1, {0.01: 0.05}, 20),
         *_series("normal", "neighbour", (12_000, 27_000), 0.17, {1.5: 0.1, 10: 0.05}, 7),
         *_series("normal", "glow", (3750,), 0.032, {1.2: 0.02, 5: 0.02, 20: 0.02, 80: 0.01, 320: 0.005}, 4),

@@ -1,4 +1,4 @@
-"""The recipe ``sdss``: its guard for subdwarfs, and the second model that tells stars from galaxies and quasars."""
+"""The second model of the recipe ``sdss``, which tells stars from galaxies and quasars."""
 
 from __future__ import annotations
 
@@ -28,18 +28,6 @@ STAR_MODEL_CREDIT = (
     "SDSS sources with the pipeline's class, through github.com/alisonands/Classifying-celestial-objects and "
     "github.com/felmateos/stellar-classification-SDSS17."
 )
-
-_SUBDWARF_CLASSES = ("O", "B")
-_SUBDWARF_NOTE = (
-    "The SDSS pipeline's O and B stars are mostly hot subdwarfs and helium white dwarfs, and ugriz can't tell those "
-    "from massive stars. So O and B are never marked reliable."
-)
-
-
-def mark_subdwarfs(model: Model) -> None:
-    """Keep the classes O and B from being reliable, and say why on the card."""
-    model.arrays["subdwarf_classes"] = np.isin(model.classes, _SUBDWARF_CLASSES)
-    model.card["notes"] = [_SUBDWARF_NOTE] if model.arrays["subdwarf_classes"].any() else []
 
 
 def borrow_star_model(model: Model) -> None:

@@ -10,8 +10,8 @@ from scipy.ndimage import gaussian_filter1d
 from ...hints import Arrays, Floats
 from ...models.card import Card
 from ...models.massive.kinds import constants_of, per_kind
-from .copies import Copies
 from .kinds import KIND_NAMES, KINDS, N_HOST, SHARES
+from .mock_observations import Copies
 from .sources import SIMULATED, Sources
 
 _STEP = 0.25
@@ -40,7 +40,7 @@ def _per_magnitude(luminosity: Floats, weight: Floats | None = None) -> Floats:
 
 
 @dataclass(frozen=True)
-class Census:
+class HostCounts:
     """The sources of the simulated host.
 
     Attributes
@@ -58,7 +58,7 @@ class Census:
     unit: float
 
 
-def take_census(sources: Sources, luminosity: Floats) -> Census:
+def count_sources(sources: Sources, luminosity: Floats) -> HostCounts:
     """Join real and simulated sources into one luminosity function for each kind, and even out their copies.
 
     The tracks say how many there are, unless more were labelled. Real sources say what they look like, where they can.
@@ -81,10 +81,10 @@ def take_census(sources: Sources, luminosity: Floats) -> Census:
         chance[rows], per_copy[k] = SHARES[kind] * drawn / drawn.sum(), evening * drawn.sum() / SHARES[kind]
         if k == KIND_NAMES.index("RSG"):
             unit = weight[own < _COUNTED_RED_SUPERGIANTS].sum()
-    return Census(chance / chance.sum(), per_copy, unit)
+    return HostCounts(chance / chance.sum(), per_copy, unit)
 
 
-def luminosity_tables(census: Census, copies: Copies) -> Arrays:
+def luminosity_tables(counts: HostCounts, copies: Copies) -> Arrays:
     """Return the prior that the network was trained with, and the luminosity functions of the host's kinds."""
     shares = np.bincount(copies.kind, minlength=len(KINDS) + 1) / len(copies.kind)
     found = []
@@ -95,7 +95,7 @@ def luminosity_tables(census: Census, copies: Copies) -> Arrays:
         "likelihood.copies": np.log(found),
         "likelihood.all_copies": np.log(shares),
         "prior.luminosities": NODES,
-        "prior.in_host": np.log(np.array(found[:N_HOST]) * census.per_copy / (1 - shares[-1]) / census.unit),
+        "prior.in_host": np.log(np.array(found[:N_HOST]) * counts.per_copy / (1 - shares[-1]) / counts.unit),
     }
 
 
