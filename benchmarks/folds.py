@@ -23,7 +23,7 @@ from astro_massclass.sky.geometry import chord, unit_vectors
 from astro_massclass.sky.positions import find_positions
 from astro_massclass.sky.registry import GALAXIES, hosts
 from astro_massclass.training.massive.catalogues import TABLES
-from astro_massclass.training.massive.fit import Material, fit_massive, prepare
+from astro_massclass.training.massive.fit import TrainingSet, fit_massive, prepare
 from astro_massclass.training.massive.kinds import KINDS
 
 N_FOLDS = 5
@@ -99,11 +99,11 @@ def _cache_folder(data: Path) -> Path:
     return folder
 
 
-_material = cache(prepare)
+_training_set = cache(prepare)
 
 
-def _train(material: Material, kept: np.ndarray, seed: int, path: Path) -> None:
-    fit_massive(replace(material, sources=material.sources[kept]), seed=seed).save(path, overwrite=True)
+def _train(training_set: TrainingSet, kept: np.ndarray, seed: int, path: Path) -> None:
+    fit_massive(replace(training_set, sources=training_set.sources[kept]), seed=seed).save(path, overwrite=True)
 
 
 def _models(data: Path, seed: int, left_out: dict[str, dict[str, list]]) -> list[mc.Model]:
@@ -113,12 +113,12 @@ def _models(data: Path, seed: int, left_out: dict[str, dict[str, list]]) -> list
     for place, (name, path) in enumerate(paths.items()):
         if path.exists():
             continue
-        sources = _material(data).sources
+        sources = _training_set(data).sources
         kept = np.ones(len(sources), bool)
         for k, table in enumerate(labelled_tables(data, seed).values()):
             is_out = np.any([np.isin(table[column], values) for column, values in left_out[name].items()], axis=0)
             kept[sources.table == k] = ~is_out[sources.row[sources.table == k]]
-        jobs.append(joblib.delayed(_train)(_material(data), kept, 100 * seed + place, path))
+        jobs.append(joblib.delayed(_train)(_training_set(data), kept, 100 * seed + place, path))
     joblib.Parallel(-1 if len(jobs) > 1 else 1)(jobs)
     return [mc.load_model(path) for path in paths.values()]
 

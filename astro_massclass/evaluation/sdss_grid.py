@@ -24,14 +24,19 @@ from .inventory import correlations
 from .scores import rounded
 
 TEST_SETS = ("fixed", "stratified")
+# As in the paper.
 _TEST_SHARE = 0.3
+# The paper's name for each of `Evaluation.scores`.
 _SCORES = {
     "accuracy": "accuracy",
     "precision": "macro_precision",
     "recall": "macro_recall",
     "specificity": "macro_specificity",
+    "f_score": "macro_f1",
+    "auc": "macro_auc",
+    "kappa": "kappa",
+    "log_loss": "log_loss",
 }
-_SCORES |= {"f_score": "macro_f1", "auc": "macro_auc", "kappa": "kappa", "log_loss": "log_loss"}
 
 
 def held_out(y: Ints, test_set: str, seed: int) -> Bools:

@@ -24,6 +24,9 @@ from . import colour_experiments, inventory
 from .folds import Plan, Split, fit_and_test, fit_part, joined, tested
 from .scores import Evaluation, rounded
 
+# Leaving one out trains a model for each group, so a column of names must not be taken for groups.
+_MOST_GROUPS = 50
+
 
 class Study:
     """A recipe and a labelled table. Each experiment returns a table, which `plot_experiment` draws.
@@ -183,9 +186,10 @@ class Study:
         else:
             groups = texts(self.table[column_named(self.table, by, "by")])[self.sample.rows]
         names = np.unique(groups).tolist()
-        if not 2 <= len(names) <= 50:
+        if not 2 <= len(names) <= _MOST_GROUPS:
             raise MassclassError(
-                f"Leaving one out needs 2 to 50 galaxies or groups, but the stars are in: {listed(names, 5)}."
+                f"Leaving one out needs 2 to {_MOST_GROUPS} galaxies or groups, but the stars are in: "
+                f"{listed(names, 5)}."
             )
         tasks = [
             (self.sample[groups != n], self.sample[groups == n], self.plan.seed, self.settings, fit_part, priors)

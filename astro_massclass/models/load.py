@@ -29,8 +29,10 @@ ModelLike = str | os.PathLike[str] | Model
 #: Yields the chunks of a table, with the columns that it is given the names of.
 Reader = Callable[[list[str]], Iterable[Table]]
 
-_KEYS = ("recipe", "version", "seed", "settings", "extragalactic", "uses_distance", "training", "scores")
-_PARTS = {"training": ("ebv", "stars", "counts"), "star_model": ("bands", "min_probability")}
+# What every card has.
+_CARD_KEYS = ("recipe", "version", "seed", "settings", "extragalactic", "uses_distance", "training", "scores")
+# What these parts of a card have, if it has them.
+_KEYS_OF_PARTS = {"training": ("ebv", "stars", "counts"), "star_model": ("bands", "min_probability")}
 # A field that was aimed at a galaxy may have most of its rows around it. A survey of the sky has under 1% in any.
 _SHARE_IN_GALAXY = 0.2
 
@@ -89,10 +91,10 @@ def _load(path: Path, name: str) -> Model:
 
 def _require_keys(card: Card) -> None:
     """Refuse a card that lacks what is read only later, when a table is classified or the model is described."""
-    keys = (*_KEYS, "min_bands") if "kinds" in card else _KEYS
+    keys = (*_CARD_KEYS, "min_bands") if "kinds" in card else _CARD_KEYS
     if lacking := [key for key in keys if key not in card]:
         raise ValueError(f"its card lacks {listed(lacking)}")
-    for part, inner in _PARTS.items():
+    for part, inner in _KEYS_OF_PARTS.items():
         if part in card and (lacking := [f"{part}.{key}" for key in inner if key not in card[part]]):
             raise ValueError(f"its card lacks {listed(lacking)}")
 

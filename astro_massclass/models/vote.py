@@ -20,6 +20,11 @@ def colours(mag: Floats) -> Floats:
     return mag[:, :-1] - mag[:, 1:]
 
 
+def _platt(x: Floats) -> Floats:
+    """Return the falling sigmoid of Platt's calibration, without overflow."""
+    return np.asarray(1 / (1 + np.exp(np.minimum(x, 500))))
+
+
 class Vote:
     """Predicts as the fitted scikit-learn pipeline does."""
 
@@ -47,7 +52,7 @@ class Vote:
         pairs = self.arrays["svc.w"] @ x.T + self.arrays["svc.b"][:, None]
         slope, offset = self.arrays["svc.sigmoid"][:, :, None]
         if len(pairs) == 1:
-            second = 1 / (1 + np.exp(np.minimum(slope * pairs + offset, 500)))
+            second = _platt(slope * pairs + offset)
             return np.vstack([1 - second, second]).T
         votes, margin = np.zeros((2, len(slope), len(x)))
         for decision, (i, j) in zip(pairs, itertools.combinations(range(len(slope)), 2), strict=True):
@@ -55,5 +60,7 @@ class Vote:
             votes[j] += decision < 0
             margin[i] += decision
             margin[j] -= decision
-        odds = 1 / (1 + np.exp(np.minimum(slope * (votes + margin / (3 * (np.abs(margin) + 1))) + offset, 500)))
+        # As in scikit-learn, the margins only break ties: they add under a third of a vote.
+        scores = votes + margin / (3 * (np.abs(margin) + 1))
+        odds = _platt(slope * scores + offset)
         return np.asarray((odds / odds.sum(axis=0)).T)

@@ -11,17 +11,35 @@ from ..hints import Floats, Ints
 from ..models.network import MAX_NOISE
 from ..photometry.stars import MIN_BANDS, Photometry
 
-# Shares of the copies.
-_NOISY, _VERY_NOISY, _WITHOUT_EXTRAS, _FROM_ELSEWHERE = 0.45, 0.05, 0.4, 0.4
+# The share of copies that get noise, for each share that loses bands.
+_NOISY_FOR_DROPPED = 0.9
+# The usual noise lies between these magnitudes, evenly in the logarithm.
+_USUAL_NOISE = (0.01, 0.25)
+# This share of all copies gets far more, so that the networks learn to distrust a band.
+_VERY_NOISY = 0.05
+# The share of copies that lose their distance, and the share that lose each optional band.
+_WITHOUT_EXTRAS = 0.4
+# The share of a class's copies that is taken from its outside examples.
+_FROM_EXAMPLES = 0.4
 # Scatter of a distance modulus, in magnitudes.
 _DISTANCE_ERROR = 0.1
 # How many magnitudes past the faintest star of its class a dimmed copy may lie.
 _BEYOND_LIMIT = 2.0
-# Smoothing: the classmates that set a star's kernel, and the size of class above which the kernel shrinks.
-_NEIGHBOURS, _SMALL_CLASS = 12, 300
-# The kernel: a share of those classmates' scatter, and magnitudes of scatter in each band and in all together.
-# These are round numbers near the best for the SDSS DR14 stars.
-_OF_CLASSMATES, _IN_EACH_BAND, _IN_BRIGHTNESS = 0.6, 0.02, 0.3
+# So many classmates set the kernel that a star's copies are scattered with.
+_NEIGHBOURS = 12
+# The kernel shrinks in classes of more stars than this, which cover their own range.
+_SMALL_CLASS = 300
+# The kernel is this share of those classmates' scatter. It and the next two are near the best for the SDSS DR14 stars.
+_OF_CLASSMATES = 0.6
+# It adds this many magnitudes of scatter to each band.
+_IN_EACH_BAND = 0.02
+# It adds this many to all bands together, which leaves the colours as they are.
+_IN_BRIGHTNESS = 0.3
+
+
+def log_uniform(rng: np.random.Generator, limits: tuple[float, float], shape: int | tuple[int, ...]) -> Floats:
+    """Draw evenly in the logarithm."""
+    return np.asarray(np.exp(rng.uniform(np.log(limits[0]), np.log(limits[1]), shape)))
 
 
 def blended(stars: Photometry, y: Ints, rows: Ints, reach: float, rng: np.random.Generator) -> Photometry:
@@ -68,7 +86,7 @@ def enrich(copies: Photometry, y: Ints, examples: Mapping[int, Floats], rng: np.
     A band that an example lacks gets the copy's own colour to the band before it, so a gap can't give the class away.
     """
     for code, mags in examples.items():
-        rows = np.flatnonzero((y == code) & (rng.random(len(y)) < _FROM_ELSEWHERE))
+        rows = np.flatnonzero((y == code) & (rng.random(len(y)) < _FROM_EXAMPLES))
         own, new = copies.mag[rows], mags[rng.integers(len(mags), size=len(rows))]
         for k in range(1, new.shape[1]):
             new[:, k] = np.where(np.isnan(new[:, k]), new[:, k - 1] + own[:, k] - own[:, k - 1], new[:, k])
@@ -105,21 +123,28 @@ def degrade(
         Bands that many copies lose besides, as they do their distance.
     """
     n, n_bands = copies.mag.shape
-    kind = rng.random((n, 1))
-    level = np.where(
-        kind < _VERY_NOISY, rng.uniform(0.2, MAX_NOISE, (n, 1)), np.exp(rng.uniform(np.log(0.01), np.log(0.25), (n, 1)))
-    )
-    noise = np.where(kind < _NOISY * drop / 0.5, level * rng.lognormal(0, 0.6, (n, n_bands)), 0)
+    draw = rng.random((n, 1))
+    high = rng.uniform(0.2, MAX_NOISE, (n, 1))
+    usual = log_uniform(rng, _USUAL_NOISE, (n, 1))
+    level = np.where(draw < _VERY_NOISY, high, usual) * rng.lognormal(0, 0.6, (n, n_bands))
+    noise = np.where(draw < _NOISY_FOR_DROPPED * drop, level, 0)
     # Often only some bands are noisy: a cool star in the bluest, a hot one in the reddest.
     noise *= (rng.random((n, n_bands)) < 0.5) | (rng.random((n, 1)) < 0.6)
     copies.mag[:] += rng.normal(size=(n, n_bands)) * np.hypot(noise, jitter)
     copies.err[:] = np.hypot(typical, noise)
     copies.distmod[:] += np.where(rng.random(n) < _WITHOUT_EXTRAS, np.nan, rng.normal(0, _DISTANCE_ERROR, n))
+    _drop_bands(copies, drop, optional, rng)
 
-    lost = np.where(rng.random(n) < drop, rng.integers(1, max(n_bands - MIN_BANDS, 1) + 1, n), 0)
+
+def _drop_bands(copies: Photometry, drop: float, optional: list[int], rng: np.random.Generator) -> None:
+    """Remove bands at random, but leave each copy enough for a class."""
+    n, n_bands = copies.mag.shape
+    most = max(n_bands - MIN_BANDS, 1)
+    n_lost = np.where(rng.random(n) < drop, rng.integers(1, most + 1, n), 0)
+    # Bands go in the order of their turns: first the optional ones that are gone, and never those already missing.
     turn = rng.random((n, n_bands))
-    gone = rng.random((n, len(optional))) < _WITHOUT_EXTRAS
-    turn[:, optional] -= gone
-    lost = np.minimum(lost + gone.sum(axis=1), copies.n_bands - MIN_BANDS)
+    is_gone = rng.random((n, len(optional))) < _WITHOUT_EXTRAS
+    turn[:, optional] -= is_gone
     turn[np.isnan(copies.mag)] = 2
-    copies.mag[turn.argsort(axis=1).argsort(axis=1) < lost[:, None]] = np.nan
+    n_lost = np.minimum(n_lost + is_gone.sum(axis=1), copies.n_bands - MIN_BANDS)
+    copies.mag[turn.argsort(axis=1).argsort(axis=1) < n_lost[:, None]] = np.nan

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from itertools import pairwise
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -15,10 +16,18 @@ from ..photometry.stars import MIN_BANDS, Photometry
 
 #: The share of training stars that would be called outliers.
 OUTLIER_SHARE = 0.01
+# The typical error, in magnitudes, of a band that states none.
 _DEFAULT_ERROR = 0.03
+# The outlier test is fitted to at most this many stars, to save time.
 _MOST_MIXTURE_STARS = 30_000
-# Concentration steps (Rousseeuw & Van Driessen 1999), and the least width of the locus in magnitudes.
-_LOCUS_STEPS, _THINNEST_LOCUS = 5, 0.02
+# So many concentration steps (Rousseeuw & Van Driessen 1999) find the densest half of the colours.
+_LOCUS_STEPS = 5
+# The least width of the locus, in magnitudes, so that no axis magnifies mere noise.
+_THINNEST_LOCUS = 0.02
+# Brightness counts for no star if it fades between magnitudes that all stars are fainter than.
+_ALWAYS_FADED = (-1001.0, -1000.0)
+# It counts fully if it fades between magnitudes that all are brighter than.
+_NEVER_FADED = (1000.0, 1001.0)
 
 
 def describe_domain(stars: Photometry, y: Ints, fade: tuple[float, float] | None, rng: np.random.Generator) -> Arrays:
@@ -34,15 +43,14 @@ def describe_domain(stars: Photometry, y: Ints, fade: tuple[float, float] | None
             "Add stars, or leave out a sparse band."
         )
     middle = n_bands // 2
-    pairs = [(k, k + 1) for k in range(n_bands - 1)] + [
-        (max(middle - 2, 0), middle),
-        (middle - 1, max(n_bands - 2, middle)),
-    ]
+    red = max(n_bands - 2, middle)
+    # The colours are those of neighbouring bands, and two with a longer baseline.
+    pairs = [*pairwise(range(n_bands)), (max(middle - 2, 0), middle), (middle - 1, red)]
     arrays = {
         "sed.mean": complete.mean(axis=0),
         "sed.covariance": np.cov(complete.T) + 1e-4 * np.eye(n_bands),
         "colour.bands": np.transpose(pairs),
-        "brightness.bands": np.array([middle, max(n_bands - 2, middle)]),
+        "brightness.bands": np.array([middle, red]),
         "brightness.absolute": np.array(fade is not None),
         "error.typical": np.array(
             [np.percentile(e[e > 0], 92) if (e > 0).any() else _DEFAULT_ERROR for e in stars.err.T]
@@ -78,19 +86,18 @@ def _brightness(brightness: Floats, y: Ints, percentiles: tuple[float, float] | 
     faintest = np.array([np.max(brightness[known & (y == k), 0], initial=-np.inf) for k in range(y.max() + 1)])
     # A class that came without distances would be told apart by that alone, so then luminosity is not used.
     if np.isinf(faintest).any():
-        fade, limits, scaling = (-1001.0, -1000.0), (-np.inf, np.full(len(faintest), np.inf)), np.ones((2, 2))
-    else:
-        start, end = (1000.0, 1001.0) if percentiles is None else np.percentile(brightness[known, 0], percentiles)
-        fade, limits, scaling = (
-            (start, max(end, start + 0.1)),
-            (brightness[known, 0].min(), faintest),
-            _scaling(brightness[known]),
-        )
+        return {
+            "brightness.fade": np.array(_ALWAYS_FADED),
+            "brightness.brightest": np.array(-np.inf),
+            "brightness.faintest": np.full(len(faintest), np.inf),
+            "brightness.scaling": np.ones((2, 2)),
+        }
+    start, end = _NEVER_FADED if percentiles is None else np.percentile(brightness[known, 0], percentiles)
     return {
-        "brightness.fade": np.array(fade),
-        "brightness.brightest": np.array(limits[0]),
-        "brightness.faintest": limits[1],
-        "brightness.scaling": scaling,
+        "brightness.fade": np.array([start, max(end, start + 0.1)]),
+        "brightness.brightest": np.array(brightness[known, 0].min()),
+        "brightness.faintest": faintest,
+        "brightness.scaling": _scaling(brightness[known]),
     }
 
 

@@ -28,20 +28,26 @@ from ..values import numbers
 
 #: The fingerprints of the bundled models, by name. They are kept beside them, so that those files don't change.
 BUNDLED_FILE = BUNDLED_FOLDER / "training-stars.json"
-#: So many hashes are kept in a card, and so many for each table of a bundled model.
-IN_A_CARD, BUNDLED = 512, 1024
+# So many hashes are kept in a card, which travels with every result.
+_HASHES_IN_A_CARD = 512
+# So many are kept for each table of a bundled model.
+_HASHES_BUNDLED = 1024
 
-# Degrees and magnitudes. A value is taken to the step, so that single precision gives the same hash.
-_POSITION_STEP, _MAGNITUDE_STEP = 1e-4, 1e-3
+# A position is taken to this step, in degrees, so that single precision gives the same hash.
+_POSITION_STEP = 1e-4
+# A magnitude is taken to this step, which is as far as catalogues print it.
+_MAGNITUDE_STEP = 1e-3
 # No printed value lies on a step's edge, where rounding errors would decide.
 _OFF_THE_EDGE = 0.4837
 # Fewer magnitudes than this are often equal by chance.
 _FEWEST_BANDS = 3
-# In the most crowded field, this share of other stars has a training star's hash. More are warned of at this level.
-_BY_CHANCE, _SIGNIFICANCE = 0.005, 1e-3
+# In the most crowded field, this share of other stars has a training star's hash.
+_BY_CHANCE = 0.005
+# More are warned of, if chance gives so many less often than this.
+_SIGNIFICANCE = 1e-3
 # 2**64 over the golden ratio, as in multiplicative hashing.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_LARGEST = 2**32 - 1
+_LARGEST_HASH = 2**32 - 1
 
 
 class Fingerprint(TypedDict):
@@ -75,10 +81,10 @@ def _hashed(values: Floats, fewest: int) -> Ints:
     return np.where(np.isfinite(values).sum(axis=1) >= fewest, (state >> 32).astype(np.intp), -1)
 
 
-def fingerprint(table: Table, column_map: ColumnMap, rows: Ints, most: int = IN_A_CARD) -> Fingerprint:
+def fingerprint(table: Table, column_map: ColumnMap, rows: Ints, most: int = _HASHES_IN_A_CARD) -> Fingerprint:
     """Return the fingerprint of some rows."""
     hashes = np.setdiff1d(_hashes(table, column_map, rows), [-1])
-    up_to = int(hashes[most - 1]) if len(hashes) > most else _LARGEST
+    up_to = int(hashes[most - 1]) if len(hashes) > most else _LARGEST_HASH
     return {"up_to": up_to, "hashes": base64.b64encode(hashes[:most].astype("<u4").tobytes()).decode()}
 
 
@@ -94,7 +100,7 @@ def remember_stars(model: Model, table: Table, rows: Ints, options: Options) -> 
 def remember_bundled(name: str, tables: Iterable[Table]) -> None:
     """Note that a bundled model was trained on some tables."""
     known = json.loads(BUNDLED_FILE.read_text())
-    known[name] = [fingerprint(table, find_columns(table), np.arange(len(table)), BUNDLED) for table in tables]
+    known[name] = [fingerprint(table, find_columns(table), np.arange(len(table)), _HASHES_BUNDLED) for table in tables]
     BUNDLED_FILE.write_text(json.dumps(known, indent=1) + "\n")
 
 

@@ -14,6 +14,7 @@ from ..models.schemes import class_named, column_word, split_classes
 from ..values import BLANKS, SENTINELS, column_named, texts
 from .recipes import Recipe
 
+#: A column with more different labels than this is more likely one of names.
 MAX_CLASSES = 50
 _NO_LABEL = {*BLANKS, *(f"{value:g}" for value in SENTINELS)}
 

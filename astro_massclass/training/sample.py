@@ -29,7 +29,10 @@ from .labels import named_classes, read_labels
 from .recipes import Recipe
 from .sdss_cuts import passes_sdss_cuts
 
+#: The most bands of a model that is trained from scratch.
 MAX_BANDS = 30
+# The card lists this many of the labels that were left out: the commonest.
+_LABELS_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,9 @@ def read_sample(
         "label": label,
         "columns": str(found),
         "rows_in_table": len(table),
-        "labels_left_out": {str(left_out[k]): int(counts[k]) for k in np.argsort(-counts, kind="stable")[:MAX_BANDS]},
+        "labels_left_out": {
+            str(left_out[k]): int(counts[k]) for k in np.argsort(-counts, kind="stable")[:_LABELS_LISTED]
+        },
     }
     sample = Sample(
         recipe, bands, parameters, names, reading.stars, y, np.arange(len(table)), reference,

@@ -21,7 +21,9 @@ from .base import PhotometricClassifier, require_stars
 from .export import forest_arrays
 
 BALANCES = ("none", "under", "smote")
+# imbalanced-learn's default.
 _SMOTE_NEIGHBORS = 5
+# The trees in each step of the progress bar.
 _TREES_AT_A_TIME = 4
 
 

@@ -53,13 +53,16 @@ _COUNTS = (
 # How many times more old stars a host has than the network saw, as a power of ten, by absolute magnitude in J. The
 # young ones have the square root of that.
 _FAINT = ((-6.5, -5.3, -4.4, -3.8, -2.0, 0.0, 4.0), (0.0, 0.5, 0.9, 1.8, 2.7, 3.8, 4.8))
-# The copies of each kind outside the host, and the mismatches, were this share of all, spread evenly over this range.
-_OUTSIDE_SHARE, _LUMINOSITIES = 0.06, (-14.0, 0.0)
+# The copies of each kind outside the host, and the mismatches, were this share of all.
+_OUTSIDE_SHARE = 0.06
+# They were spread evenly over these absolute magnitudes.
+_LUMINOSITIES = (-14.0, 0.0)
 # The weight of the sources that ``host_density`` counts.
 _REFERENCE_WEIGHT = 1150.0
-# Without a distance: the factor on each kind of the host; and the sources of each other kind, in a magnitude, for each
-# of the host's stars.
-_HOST_ANYWHERE, _OUTSIDE_ANYWHERE = (1, 1, 1, 1, 1, 0.26, 0.3, 1), (0.005, 0.025, 0.005, 0.005)
+# Without a distance: the factor on each kind of the host.
+_HOST_ANYWHERE = (1, 1, 1, 1, 1, 0.26, 0.3, 1)
+# Without a distance: the sources of each other kind, in a magnitude, for each of the host's stars.
+_OUTSIDE_ANYWHERE = (0.005, 0.025, 0.005, 0.005)
 
 
 def migrated(card: Card, arrays: Arrays) -> tuple[Card, Arrays]:

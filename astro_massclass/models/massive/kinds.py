@@ -10,7 +10,9 @@ import numpy as np
 from ..card import Card
 
 #: Where a kind of source lies. Its counts, motions and velocities follow from that.
-HOST, MILKY_WAY, DISTANT = "host", "Milky Way", "distant"
+HOST = "host"
+MILKY_WAY = "Milky Way"
+DISTANT = "distant"
 PLACES = (HOST, MILKY_WAY, DISTANT)
 
 

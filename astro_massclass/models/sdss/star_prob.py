@@ -19,9 +19,11 @@ STAR_MODEL = "star_model"
 #: The star model's classes.
 KINDS = ("STAR", "GALAXY", "QSO")
 
-# How often each of KINDS shows a sign, relative to stars. The first is a round figure for the galaxies that SDSS
-# takes for point sources; the second was counted among the 45,000 training sources.
-_IS_POINT, _IS_AT_REST = (1.0, 0.02, 1.0), (1.0, 0.002, 0.001)
+# How often each of KINDS is a point source, relative to stars. That of galaxies is a round figure.
+_IS_POINT = (1.0, 0.02, 1.0)
+# How often each has a redshift near 0, as counted among the 45,000 training sources.
+_IS_AT_REST = (1.0, 0.002, 0.001)
+# Rounding hides the last bits, which differ with a row's place in a matrix product.
 _DECIMALS = 8
 
 

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from ...errors import ColumnError, MassclassError, listed
 from ...hints import Ints
+from ...models.card import Card
 from ...models.massive.kinds import HOST, kinds_of
 from ...models.massive.mixtures import draw_sources
 from ...models.model import Model
@@ -29,19 +30,26 @@ from .mock_observations import TEACHER_BANDS, Copies, Observer
 from .populations import METALLICITY
 from .sources import DRAWS, SIMULATED, USUAL_ERROR, Completer, Sources, filters_of, in_all_filters
 
+#: With more stars than this, a model is to be trained from scratch.
 MAX_STARS = 20_000
-_COPIES, _REHEARSED = 400_000, 12_000
+# The copies of what the model knows: a quarter of those of its first training.
+_COPIES = 400_000
+# The sources that they are made from.
+_REHEARSED = 12_000
+# The first and last learning rates, far below those of the first training, so that little is forgotten.
 _RATES = (6e-4, 3e-5)
 # Each of the user's stars gets this share of the copies: about three times that of one of the model's own, since it is
 # from the field that the model is wanted for.
-_SHARE = 5e-4
+_SHARE_OF_EACH = 5e-4
 # All together they get at most this share.
-_MOST = 0.35
-# The tables that the rehearsed sources in the bands of the M31 and M33 stars, and the user's stars, are said to be of.
-_CROWDED_TABLE, _OWN_TABLE = 0, 1
+_SHARE_OF_ALL = 0.35
+# The `Sources.table` of the rehearsed sources that have the bands of the M31 and M33 stars.
+_CROWDED_TABLE = 0
+# That of the user's stars.
+_OWN_TABLE = 1
 # The weights move this share of the way to the retrained ones. In the benchmark that keeps three quarters of the gain
 # in the new field, and halves the loss in the old ones.
-_STEP = 0.7
+_TOWARDS_RETRAINED = 0.7
 
 
 def adapt(start: Model, table: Table, label: str, options: Options, seed: int, credit: str, quiet: bool) -> Model:
@@ -75,11 +83,9 @@ def adapt(start: Model, table: Table, label: str, options: Options, seed: int, c
     rng, arrays = np.random.default_rng(seed), start.arrays
     n_host = sum(kind.place == HOST for kind in kinds_of(start.card))
     with threadpool_limits(1):
-        observer, own = (
-            Observer(arrays, n_host, rng),
-            _own_sources(start, reading, np.flatnonzero(usable), classes, rng),
-        )
-        n_new = max(int(min(_SHARE * len(own), _MOST) * _COPIES), 10)
+        observer = Observer(arrays, n_host, rng)
+        own = _own_sources(start, reading, np.flatnonzero(usable), classes, rng)
+        n_new = max(int(min(_SHARE_OF_EACH * len(own), _SHARE_OF_ALL) * _COPIES), 10)
         new = observer.copies(own, own.weight, n_new, {_OWN_TABLE: 0.5})
         rehearsed = _rehearsal(start, rng)
         old = observer.copies(rehearsed, rehearsed.weight, _COPIES, {_CROWDED_TABLE: 0.3})
@@ -88,19 +94,25 @@ def adapt(start: Model, table: Table, label: str, options: Options, seed: int, c
     old.kind[:] = (scores + rng.gumbel(size=scores.shape)).argmax(axis=0)
     both = Copies.joined([old, new])
 
+    settings = MassiveSettings(hidden_layer_sizes=start.card["settings"]["hidden_layer_sizes"], rates=_RATES)
+    # The rehearsal's mixtures stay those of the first model; the network that labels them now knows the added stars.
+    retrained = fit_network(both.x, both.kind, settings, seed, arrays)
+    moved = {name: arrays[name] + _TOWARDS_RETRAINED * (new - arrays[name]) for name, new in retrained.items()}
+    return Model(_card(start, label, counts, seed, credit), arrays | moved)
+
+
+def _card(start: Model, label: str, counts: dict[str, int], seed: int, credit: str) -> Card:
+    """Return the card of `start`, with the added stars and without its scores."""
+    n_added = sum(counts.values())
     card = copy.deepcopy(start.card)
     training = card["training"]
     training["counts"] = {name: training["counts"][name] + counts[name] for name in start.classes}
-    training["stars"] += len(own)
-    training["credit"] = f"{training['credit']} Added to those: {len(own):,} labelled stars. {credit}".strip()
+    training["stars"] += n_added
+    training["credit"] = f"{training['credit']} Added to those: {n_added:,} labelled stars. {credit}".strip()
     training.setdefault("added", []).append(
         {"to": start.name, "sha256": start.sha256, "label": label, "counts": counts}
     )
-    card |= {"version": __version__, "seed": seed, "scores": {}}
-    settings = MassiveSettings(hidden_layer_sizes=card["settings"]["hidden_layer_sizes"], rates=_RATES)
-    # The rehearsal's mixtures stay those of the first model; the network that labels them now knows the added stars.
-    retrained = fit_network(both.x, both.kind, settings, seed, arrays)
-    return Model(card, arrays | {name: arrays[name] + _STEP * (a - arrays[name]) for name, a in retrained.items()})
+    return card | {"version": __version__, "seed": seed, "scores": {}}
 
 
 def _rehearsal(model: Model, rng: np.random.Generator) -> Sources:

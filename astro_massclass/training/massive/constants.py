@@ -20,12 +20,16 @@ from .sky_counts import sky_counts
 
 # What `sky_counts` calls the kinds outside the host, where it has another name for them.
 _COUNTED_AS = {"warm dwarf": "warm star", "cool dwarf": "M dwarf", "faint galaxy": "galaxy"}
-# The galaxies of 3D-HST take over from those of SDSS at this AB magnitude in J, over this many magnitudes.
-_FAINT_GALAXIES, _TRANSITION = 20.5, 0.8
+# The galaxies of 3D-HST take over from those of SDSS at this AB magnitude in J.
+_FAINT_GALAXIES = 20.5
+# They do so over this many magnitudes.
+_TRANSITION = 0.8
 # The latitudes that the stars' counts are fitted over, in degrees. The model of the Galaxy has no dust below them.
 _LATITUDES = np.array([8.0, 15, 30, 50, 90])
-# Gaia's cones on two dwarf spheroidals, by their centres. Beyond this many degrees, they hold Milky Way stars.
-_CONES, _FIELD = {"draco": (260.063, 57.921), "sculptor": (15.040, -33.711)}, 0.42
+# Gaia's cones on two dwarf spheroidals, by their centres.
+_CONES = {"draco": (260.063, 57.921), "sculptor": (15.040, -33.711)}
+# Beyond this many degrees from the centres, they hold Milky Way stars.
+_FIELD_BEYOND = 0.42
 # The median of the absolute value of Student's t with 2 degrees of freedom.
 _MEDIAN_T = np.sqrt(2 / 3)
 # The pixels of 3D-HST, in arcsec.
@@ -72,7 +76,7 @@ def _of_gaia(data: Path) -> Card:
     for name, centre in _CONES.items():
         table = read_file(data / "gaia" / f"{name}_dr2.vot.gz")
         ra, dec, *values = (numbers(table[key], key) for key in ("ra", "dec", "pmra", "pmdec", "parallax"))
-        fields.append(np.column_stack(values)[separation(ra, dec, *centre) > _FIELD])
+        fields.append(np.column_stack(values)[separation(ra, dec, *centre) > _FIELD_BEYOND])
         scatters.append(np.nanmin(numbers(table["parallax_error"], "error")))
     field = np.concatenate(fields)
     motion, parallax = np.nanmedian(np.abs(field[:, :2])) / _MEDIAN_T, np.nanmedian(field[:, 2])

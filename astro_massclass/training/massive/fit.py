@@ -57,7 +57,7 @@ class MassiveSettings:
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingSet:
     """All that training takes from the data. Nothing here has learnt from any label but a source's own."""
 
     arrays: Arrays
@@ -65,21 +65,28 @@ class Material:
     sources: Sources
 
 
-# The share of the M31 and M33 copies that is relabelled: of the common classes, and of the rare ones, which a forest
-# would thin out.
-_RELABELLED, _RARE_RELABELLED = 0.75, 0.4
+# The share of the M31 and M33 copies of the common classes that is relabelled.
+_RELABELLED = 0.75
+# That of the rare classes is less, since a forest would thin them out.
+_RARE_RELABELLED = 0.4
 # Spectroscopy went deep there only for the rare classes, but the common ones go on, and are as blended. So their blue
-# and yellow stars are repeated with this weight, dimmed by between these magnitudes. Else every faint one is a WR star.
-_DIMMED, _DIMMING = 0.05, (1.5, 3.5)
-# The principal components, and the Gaussians, that describe each kind.
-_AXES, _PARTS = 20, 8
-# A class is too faint or too bright beyond all but this share of its training sources, and this many magnitudes more.
-_STRAYS, _LEEWAY = 0.002, 0.3
+# and yellow stars are repeated with this weight, dimmed. Else every faint one is a WR star.
+_DIMMED_WEIGHT = 0.05
+# They are dimmed by between these magnitudes.
+_DIMMING = (1.5, 3.5)
+# The principal components in which the kinds are described.
+_N_COMPONENTS = 20
+# The Gaussians that describe each kind.
+_N_GAUSSIANS = 8
+# A class is too faint or too bright beyond all but this share of its training sources.
+_STRAYS = 0.002
+# It gets this many magnitudes more, for the errors of the distance and the reddening.
+_LEEWAY = 0.3
 # This share of the labelled massive stars is brighter than the end of what they can check.
 _FAINT_END = 0.95
 
 
-def prepare(data: Path, settings: MassiveSettings = MassiveSettings(), seed: int = 0) -> Material:
+def prepare(data: Path, settings: MassiveSettings = MassiveSettings(), seed: int = 0) -> TrainingSet:
     """Simulate the populations, and read and complete the real sources."""
     rng = np.random.default_rng(seed)
     with threadpool_limits(1):
@@ -94,7 +101,7 @@ def prepare(data: Path, settings: MassiveSettings = MassiveSettings(), seed: int
         "likelihood.metallicities": np.array([-1.3, 0.3]),  # the range of the model atmospheres
         "likelihood.reddest": np.array(np.median(supergiants[:, J] - supergiants[:, NAMES.index(MAGNITUDES[-1])])),
     }
-    return Material(arrays, stated_constants() | fitted_constants(data), sources)
+    return TrainingSet(arrays, stated_constants() | fitted_constants(data), sources)
 
 
 def _with_dimmed(sources: Sources, rng: np.random.Generator) -> Sources:
@@ -102,7 +109,7 @@ def _with_dimmed(sources: Sources, rng: np.random.Generator) -> Sources:
     again = sources[(sources.table == CROWDED) & is_common]
     dimming = rng.uniform(*_DIMMING, (len(again), 1, 1)).astype(np.float32)
     return Sources.joined(
-        [sources, replace(again, magnitudes=again.magnitudes + dimming, weight=_DIMMED * again.weight)]
+        [sources, replace(again, magnitudes=again.magnitudes + dimming, weight=_DIMMED_WEIGHT * again.weight)]
     )
 
 
@@ -148,9 +155,9 @@ def _mixtures(sources: Sources, chance: Floats, rng: np.random.Generator) -> Arr
         mag = sources.magnitudes[rows, rng.integers(sources.magnitudes.shape[1], size=len(rows))].astype(float)
         drawn.append(mag - (mag[:, [J]] + 7) * (kind >= N_HOST))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        axes = PCA(_AXES, random_state=0).fit(np.concatenate(drawn))
+        axes = PCA(_N_COMPONENTS, random_state=0).fit(np.concatenate(drawn))
         # The floor on the variance keeps a part from shrinking onto one star.
-        mixture = GaussianMixture(_PARTS, reg_covar=0.15**2, max_iter=20, random_state=0)
+        mixture = GaussianMixture(_N_GAUSSIANS, reg_covar=0.15**2, max_iter=20, random_state=0)
         fits = [vars(mixture.fit(axes.transform(mag))).copy() for mag in drawn]
     return {
         "mixture.centre": axes.mean_,
@@ -179,33 +186,33 @@ def _limits(sources: Sources, chance: Floats) -> Floats:
     return limits.T
 
 
-def fit_massive(material: Material, settings: MassiveSettings = MassiveSettings(), seed: int = 0) -> Model:
-    """Train on the material's sources."""
+def fit_massive(training_set: TrainingSet, settings: MassiveSettings = MassiveSettings(), seed: int = 0) -> Model:
+    """Train on the sources of a training set."""
     rng = np.random.default_rng(seed)
-    observer, sources = Observer(material.arrays, N_HOST, rng), _with_dimmed(material.sources, rng)
+    observer, sources = Observer(training_set.arrays, N_HOST, rng), _with_dimmed(training_set.sources, rng)
     luminosity = observer.luminosities(sources)
     counts = count_sources(sources, luminosity)
     as_measured = {k: about.as_measured for k, about in enumerate(TABLES) if about.as_measured}
     with threadpool_limits(1):
         copies = observer.copies(sources, counts.chance, settings.n_copies, as_measured)
         copies = replace(copies, kind=relabelled(copies, sources, counts.chance, rng))
-        arrays = material.arrays | luminosity_tables(counts, copies) | _mixtures(sources, counts.chance, rng)
+        arrays = training_set.arrays | luminosity_tables(counts, copies) | _mixtures(sources, counts.chance, rng)
     arrays |= fit_network(copies.x, copies.kind, settings, seed) | {"limits": _limits(sources, counts.chance)}
     arrays["likelihood.worst_misfit"] = np.array(np.quantile(copies.misfit[copies.kind < len(KINDS)], 1 - _STRAYS))
 
     real = sources.table != SIMULATED
     is_massive = real & (sources.kind < len(MASSIVE_STARS))
     arrays["prior.shared_range"] = np.array([NODES[0], np.round(np.quantile(luminosity[is_massive], 0.75))])
-    arrays["prior.anywhere"] = anywhere = shares_anywhere(arrays, material.constants)
-    return Model(_card(material, anywhere, settings, seed), arrays, "massive")
+    arrays["prior.anywhere"] = anywhere = shares_anywhere(arrays, training_set.constants)
+    return Model(_card(training_set, anywhere, settings, seed), arrays, "massive")
 
 
-def _card(material: Material, shares: Floats, settings: MassiveSettings, seed: int) -> Card:
-    sources, class_names = material.sources, np.array([kind.class_name for kind in KINDS])
+def _card(training_set: TrainingSet, shares: Floats, settings: MassiveSettings, seed: int) -> Card:
+    sources, class_names = training_set.sources, np.array([kind.class_name for kind in KINDS])
     real = sources[sources.table != SIMULATED]
     is_massive = real.kind < len(MASSIVE_STARS)
     measured = np.isfinite(real.errors[is_massive, : len(NAMES)]).sum(axis=0)
-    constants = dict(material.constants)
+    constants = dict(training_set.constants)
     return {
         "recipe": "massive",
         "method": "posterior",

@@ -15,13 +15,15 @@ from ...hints import Arrays, Floats, Ints, Singles
 from ...models.massive.likelihood import counted_magnitude, network_inputs
 from ...sed.conditioning import Conditioning
 from ...surveys.records import Band
+from ..augmentation import log_uniform
 from .instruments import draw_instrument, some_of
-from .populations import METALLICITY, log_uniform
+from .populations import METALLICITY
 from .sources import SIMULATED, Sources, filters_of
 
 #: The bands that nearly all the M31 and M33 stars have.
 TEACHER_BANDS = ("ps1.g", "ps1.r", "ps1.i", "ps1.z", "ps1.y", "irac.1", "irac.2")
 
+# So many copies share an instrument.
 _BATCH = 500
 # In a table's own bands, its sources are drawn this many times as often as others of their kind and luminosity, whose
 # magnitudes there are only completed.
@@ -30,17 +32,28 @@ _AFFINITY = 20.0
 _WITHOUT_DISTANCE = 0.08
 # The share whose photometry is spoilt.
 _MISMATCHED = 0.06
-# The share of a host's real sources that is moved towards a classmate, and how far at most, as a share of the way.
-_MOVED, _REACH = 0.8, 0.5
-# The share of them that is put behind more dust, and the most E(B-V) that they get.
-_BURIED, _DEEPEST_DUST = 0.05, 1.6
-# Scatter that no error admits, in magnitudes: of a band, a survey's zero point, E(B-V) and the distance.
-_JITTER, _ZERO_POINT, _REDDENING, _DISTANCE = 0.02, 0.02, 0.03, 0.15
+# The share of a host's real sources that is moved towards a classmate, to fill the gaps between them.
+_MOVED = 0.8
+# They move at most this share of the way.
+_REACH = 0.5
+# The share of them that is put behind more dust, since spectroscopy shuns such stars.
+_BURIED = 0.05
+# The most E(B-V) that those get.
+_DEEPEST_DUST = 1.6
+# Scatter that no stated error admits, in magnitudes: of each band alone.
+_BAND_SCATTER = 0.02
+# Of each survey's zero point.
+_ZERO_POINT_SCATTER = 0.02
+# Of the E(B-V) that is corrected for.
+_EBV_SCATTER = 0.03
+# Of the distance modulus.
+_DISTMOD_SCATTER = 0.15
 # The flux density of a star-forming disc's dust, by wavelength in micron.
 _INTERSTELLAR = ((3.0, 3.5, 4.5, 5.7, 7.9, 12, 24), (0.0, 0.015, 0.015, 0.25, 1.0, 1.0, 3.0))
-# The share of copies that have some of it, and between which multiples of their own flux at 8 micron. In the inner disc
-# of NGC 2403 it reaches a hundred.
-_GLOWING, _GLOW = 0.3, (1.0, 120.0)
+# The share of copies that have some of it.
+_GLOWING = 0.3
+# They have between these multiples of their own flux at 8 micron. In the inner disc of NGC 2403 it reaches a hundred.
+_GLOW = (1.0, 120.0)
 # The error in magnitudes of a source at 3 sigma.
 _AT_LIMIT = 2.5 / np.log(10) / 3
 
@@ -149,14 +162,16 @@ class Observer:
         metallicity = self._metallicities(n)
         mag += self.arrays["mixture.slopes"][kinds[:, None], seen] * (metallicity[:, None] - METALLICITY)
         is_buried = in_host & (sources.table[rows] != SIMULATED) & (rng.random(n) < _BURIED)
-        ebv = rng.normal(0, _REDDENING, n) + is_buried * rng.uniform(0, _DEEPEST_DUST, n)
+        ebv = rng.normal(0, _EBV_SCATTER, n) + is_buried * rng.uniform(0, _DEEPEST_DUST, n)
         mag += np.outer(ebv, [band.extinction for band in bands])
-        mag += np.where(in_host, rng.normal(0, _DISTANCE, n), self._any_luminosity(n) - pivot)[:, None]
+        mag += np.where(in_host, rng.normal(0, _DISTMOD_SCATTER, n), self._any_luminosity(n) - pivot)[:, None]
         surveys = np.unique([band.survey for band in bands], return_inverse=True)[1]
-        mag = self._with_glow(mag, bands) + rng.normal(0, _ZERO_POINT, (n, surveys.max() + 1))[:, surveys]
+        mag = self._with_glow(mag, bands) + rng.normal(0, _ZERO_POINT_SCATTER, (n, surveys.max() + 1))[:, surveys]
 
         # A real source's magnitudes hold its noise already. A little more keeps the network from learning that.
-        mag += rng.normal(size=mag.shape) * np.hypot(_JITTER, 0.6 * np.nan_to_num(sources.errors[rows[:, None], seen]))
+        mag += rng.normal(size=mag.shape) * np.hypot(
+            _BAND_SCATTER, 0.6 * np.nan_to_num(sources.errors[rows[:, None], seen])
+        )
         mag, err, limit = self._measured(mag, errors, bands, surveys)
         is_spoilt = self._spoil(mag, bands, surveys)
         clean[is_spoilt | is_buried] = np.nan

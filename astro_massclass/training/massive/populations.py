@@ -16,6 +16,7 @@ import numpy as np
 from astropy.table import Table
 
 from ...hints import Bools, Floats
+from ..augmentation import log_uniform
 from ..grid.circumstellar import with_disc, with_wind
 from ..grid.extended import redshifted
 from ..grid.spectral_libraries import Libraries
@@ -33,8 +34,10 @@ _POORER = -0.7
 _STAR_FORMATION = 0.25
 # The rise of a cool giant's log Teff for each dex by which it is poorer in metals, as along the tracks.
 _WARMING = 0.055
-# The log Teff between A and F stars, and between G and K supergiants.
-_BLUE, _RED = 3.875, 3.68
+# The log Teff between A and F stars, where blue supergiants end.
+_BLUE = 3.875
+# That between G and K supergiants, where red ones begin.
+_RED = 3.68
 # The log L of the tip of the red giant branch.
 _TIP = 3.45
 # The tracks keep too many stars blue while they burn helium, above all in metal-poor hosts.
@@ -44,8 +47,10 @@ _DUSTY_SUPERGIANTS = 0.06
 # Of the old stars that a constant rate of star formation gives, a spiral's star-forming regions have about this share.
 _OLD_STARS = 0.5
 # The isochrones have about as many AGB stars as red supergiants above log L = 4.3, where the LMC has several times
-# fewer. So above this log L, their numbers fall by this many dex more for each dex.
-_LUMINOUS_AGB, _AGB_THINNING = 3.9, 0.55
+# fewer. So they are thinned above this log L.
+_LUMINOUS_AGB = 3.9
+# Their numbers there fall by this many dex more for each dex.
+_AGB_THINNING = 0.55
 # No band is taken to lie more than this many magnitudes below both J and [4.5]. No survey would have measured it.
 _DEEPEST = 11.0
 
@@ -67,11 +72,6 @@ class Population:
     magnitudes: Floats
     weight: Floats
     slope: Floats
-
-
-def log_uniform(rng: np.random.Generator, limits: tuple[float, float], shape: int | tuple[int, ...]) -> Floats:
-    """Draw evenly in the logarithm."""
-    return np.asarray(np.exp(rng.uniform(np.log(limits[0]), np.log(limits[1]), shape)))
 
 
 class _Simulation:

@@ -36,24 +36,28 @@ _GALAXIES = {
 _QUASARS = {5: 1.2e-9, 16.225: 0.0065, 17.225: 0.0695, 18.225: 0.55, 19.225: 2.62, 22.25: 41, 30: 10400}
 
 # The Sun's distance from the Galactic centre, in parsecs.
-_SUN = 8000.0
+_R_SUN = 8000.0
 # Stars in a cubic parsec near the Sun: the 4,966 dwarfs and giants within 25 pc.
 _LOCAL_DENSITY = 4966 / (4 / 3 * np.pi * 25**3)
-# An M dwarf is cooler than this, midway between K9 and M0, and has a higher log g than this.
-_WARMEST_M, _DWARF_LOG_G = 3890.0, 3.5
+# An M dwarf is cooler than this, in K: midway between K9 and M0.
+_WARMEST_M = 3890.0
+# It has a higher log g than this, and a giant a lower one.
+_DWARF_LOG_G = 3.5
+# The Sun's absolute bolometric magnitude (IAU 2015).
 _SUN_MBOL = 4.74
+# The step of the absolute magnitudes in J at which the local stars are counted.
 _STEP = 0.25
 _ABSOLUTE = np.arange(-8, 14, _STEP)
 
 
 def _disc(length: float, height: float, radius: Floats, z: Floats) -> Floats:
-    return np.asarray(np.exp((_SUN - radius) / length - np.abs(z) / height))
+    return np.asarray(np.exp((_R_SUN - radius) / length - np.abs(z) / height))
 
 
 def _halo(radius: Floats, z: Floats) -> Floats:
     """Return a flattened power law that steepens at 27 kpc."""
     flattened, knee = np.hypot(radius, z / 0.6), 27_000
-    return np.asarray((flattened / knee) ** -np.where(flattened < knee, 2.3, 4.6) * (_SUN / knee) ** 2.3)
+    return np.asarray((flattened / knee) ** -np.where(flattened < knee, 2.3, 4.6) * (_R_SUN / knee) ** 2.3)
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ def sky_counts(data: Path, magnitudes: Floats, latitude: Floats, longitude: Floa
     parsecs = 10 ** (1 + (magnitudes[:, None] - _ABSOLUTE) / 5)
     lat, lon = (np.radians(angle)[..., None, None] for angle in np.broadcast_arrays(latitude, longitude))
     along = parsecs * np.cos(lat)
-    radius = np.hypot(_SUN - along * np.cos(lon), along * np.sin(lon))
+    radius = np.hypot(_R_SUN - along * np.cos(lon), along * np.sin(lon))
     volume = np.radians(1) ** 2 * parsecs**3 * np.log(10) / 5
     stars = sum(
         (part.density(radius, parsecs * np.sin(lat)) * volume) @ _local_stars(data, part) for part in _MILKY_WAY
