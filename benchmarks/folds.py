@@ -13,15 +13,13 @@ from pathlib import Path
 import joblib
 import numpy as np
 from astropy.table import Table
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 from sklearn.model_selection import StratifiedGroupKFold
 
 import astro_massclass as mc
-from astro_massclass.sky.geometry import chord, unit_vectors
+from astro_massclass.sky.geometry import unit_vectors
 from astro_massclass.sky.positions import find_positions
 from astro_massclass.sky.registry import GALAXIES, hosts
+from astro_massclass.sky.same_source import close_pairs, linked_groups
 from astro_massclass.training.massive.catalogues import TABLES
 from astro_massclass.training.massive.fit import TrainingSet, fit_massive, prepare
 from astro_massclass.training.massive.kinds import KINDS
@@ -62,9 +60,8 @@ def labelled_tables(data: Path, seed: int = 0) -> dict[str, Table]:
     for table in tables.values():
         vectors = unit_vectors(*(find_positions(table) or np.full((2, len(table)), np.nan)))
         points.append(np.where(np.isnan(vectors), rng.uniform(2, 3, vectors.shape), vectors))
-    tree = KDTree(np.concatenate(points))
-    first, second = tree.query_pairs(float(chord(SAME_STAR / 3600)), output_type="ndarray").T
-    stars = connected_components(coo_array((np.ones(len(first)), (first, second)), (tree.n, tree.n)), directed=False)[1]
+    everywhere = np.concatenate(points)
+    stars = linked_groups(close_pairs(everywhere, SAME_STAR), len(everywhere))
     strata = np.concatenate([np.char.add(path, table["truth"]) for path, table in tables.items()])
     folds = np.empty(len(stars), int)
     splits = StratifiedGroupKFold(N_FOLDS, shuffle=True, random_state=seed).split(stars, strata, stars)

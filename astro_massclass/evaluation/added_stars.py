@@ -9,9 +9,6 @@ from typing import Any
 
 import numpy as np
 from astropy.table import Table
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 from scipy.stats import binomtest
 from sklearn.model_selection import StratifiedGroupKFold
 
@@ -20,8 +17,9 @@ from ..hints import Ints
 from ..models.load import ModelLike, resolve_model
 from ..models.model import Model, Priors
 from ..models.reading import Options, Reading, read_for
-from ..sky.geometry import chord, unit_vectors
+from ..sky.geometry import unit_vectors
 from ..sky.positions import read_positions
+from ..sky.same_source import close_pairs, linked_groups
 from ..training.fingerprint import warn_of_training_stars
 from ..training.fit import train
 from ..training.labels import read_labels
@@ -55,13 +53,13 @@ def before_and_after(
     recipe = recipe_named("massive")
     classes, y = read_labels(table, label, recipe, start.classes)
     read = read_for(start, table, Options(**reading))
-    sample = Sample(recipe, read.stars.bands, (), classes, read.stars, y, np.arange(len(table)), 0, {}, {})
+    sample = Sample.for_testing(recipe, classes, read.stars, y)
     sample = sample[(y >= 0) & (read.stars.n_bands >= start.min_bands)]
     if not len(sample):
         raise ColumnError(f"No row has both enough bands and a label in '{label}' that is one of {listed(classes)}.")
     warn_of_training_stars(start, table, sample.rows, Options(**reading))
 
-    splits = _splits(sample, _stars(table, read, sample), plan)
+    splits = _splits(sample, _same_stars(table, read, sample), plan)
     tasks = [
         (start, table[sample.rows[seen]], label, seed, _of_rows(reading, sample.rows[seen]), sample[unseen], priors)
         for seen, unseen in splits
@@ -86,23 +84,19 @@ def _add_and_test(
     return tested(train(table, label, seed=seed, start_from=start, quiet=True, **reading), test, priors)
 
 
-def _stars(table: Table, read: Reading, sample: Sample) -> Ints:
+def _same_stars(table: Table, read: Reading, sample: Sample) -> Ints:
     """Return a number for each row of the sample, shared by rows with the same photometry or position."""
     first, which = sample.distinct()
     pairs = np.column_stack([np.arange(len(sample)), first[which]])
     if where := read.column_map.position:
         points = unit_vectors(*read_positions(table, where))[sample.rows]
-        located = np.flatnonzero(np.isfinite(points[:, 0]))
-        close = KDTree(points[located]).query_pairs(float(chord(SAME_STAR / 3600)), output_type="ndarray")
-        pairs = np.vstack([pairs, located[close]])
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(sample), len(sample)))
-    return np.asarray(connected_components(links, directed=False)[1])
+        pairs = np.vstack([pairs, close_pairs(points, SAME_STAR)])
+    return linked_groups(pairs, len(sample))
 
 
 def _splits(sample: Sample, stars: Ints, plan: Plan) -> list[Split]:
     """Return the folds. A class may have fewer stars than there are folds, since the model knows it already."""
-    if plan.folds < 2 or plan.repeats < 1:
-        raise MassclassError("Cross-validation needs two folds or more, and one repeat or more.")
+    plan.require_folds()
     if min(np.bincount(sample.y).max(), stars.max() + 1) < plan.folds:
         raise MassclassError(f"{plan.folds} folds need {plan.folds} stars of one class at least. Use fewer folds.")
     splits: list[Split] = []

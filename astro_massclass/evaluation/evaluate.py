@@ -11,7 +11,7 @@ from astropy.table import Table
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Columns, PerRow, Surveys, Systems
 from ..models.load import ModelLike, resolve_model
-from ..models.model import Priors
+from ..models.model import Model, Priors
 from ..models.reading import Options, read_for
 from ..models.results import require_table
 from ..training.fingerprint import warn_of_training_stars
@@ -98,18 +98,20 @@ def evaluate(
     if options:
         raise MassclassError(f"A saved model is scored as it is, so {listed(options)} can't apply.")
     model = resolve_model(model, table, columns, survey, system, distance)
-    made_by = recipe_named(model.card["recipe"])
-    classes = dict.fromkeys([*model.classes, *(made_by.classes if set(model.classes) <= set(made_by.classes) else ())])
-    names, y = read_labels(table, label, made_by, list(classes))
-    reading = Options(columns, survey, system, distance, ebv)
-    stars = read_for(model, table, reading).stars
-    kept = (y >= 0) & (made_by.extragalactic or passes_sdss_cuts(table, label))
-    result = tested(
-        model, Sample(made_by, stars.bands, (), names, stars, y, np.arange(len(table)), 0, {}, {})[kept], priors
-    )
+    return _score_saved_model(model, table, label, priors, Options(columns, survey, system, distance, ebv))
+
+
+def _score_saved_model(model: Model, table: Table, label: str, priors: Priors, options: Options) -> Evaluation:
+    recipe, classes = recipe_named(model.card["recipe"]), list(model.classes)
+    if set(classes) <= set(recipe.classes):  # stars of a class that it never learnt then count as its mistakes
+        classes += [name for name in recipe.classes if name not in model.classes]
+    names, y = read_labels(table, label, recipe, classes)
+    sample = Sample.for_testing(recipe, names, read_for(model, table, options).stars, y)
+    kept = (y >= 0) & (recipe.extragalactic or passes_sdss_cuts(table, label))
+    result = tested(model, sample[kept], priors)
     if not len(result.rows):
         raise ColumnError(f"No row has both enough bands and a label in '{label}' that is one of {listed(names)}.")
-    warn_of_training_stars(model, table, result.rows, reading)
+    warn_of_training_stars(model, table, result.rows, options)
     return joined([result], f"{len(result.rows)} of {len(table)} rows have a known class and enough bands")
 
 

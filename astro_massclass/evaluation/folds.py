@@ -42,10 +42,14 @@ class Plan:
     def __str__(self) -> str:
         return f"stratified {self.folds}-fold cross-validation, {self.repeats} x, seed {self.seed}"
 
-    def splits(self, sample: Sample) -> list[Split]:
-        """Return the training and test rows of each fold."""
+    def require_folds(self) -> None:
+        """Refuse a plan that can't cross-validate. It may still serve experiments that need no folds."""
         if self.folds < 2 or self.repeats < 1:
             raise MassclassError("Cross-validation needs two folds or more, and one repeat or more.")
+
+    def splits(self, sample: Sample) -> list[Split]:
+        """Return the training and test rows of each fold."""
+        self.require_folds()
         first, which = sample.distinct()
         require_stars(
             sample.classes,
@@ -99,15 +103,15 @@ def tested(model: Model, sample: Sample, priors: Priors = None) -> Evaluation:
     members = {name: widened(p) for name, p in prediction.members.items()}
     rows = sample.rows[answered]
     return Evaluation(
-        model.name,
-        "",
-        classes,
-        rows,
-        np.zeros(len(rows), np.intp),
-        sample.y[answered],
-        widened(prediction.probabilities),
-        prediction.reliable[answered],
-        members,
+        name=model.name,
+        method="",
+        classes=classes,
+        rows=rows,
+        fold=np.zeros(len(rows), np.intp),
+        truth=sample.y[answered],
+        probabilities=widened(prediction.probabilities),
+        reliable=prediction.reliable[answered],
+        members=members,
     )
 
 

@@ -15,7 +15,7 @@ from ..columns.column_map import ColumnMap
 from ..hints import Bools, Floats, Ints, PerRow
 from ..photometry.extract import allow_for_crowding, extract
 from ..sed.estimates import luminosity
-from ..sed.fit import PAH, USUAL_ERROR, FitInput, SedFitter, is_covered
+from ..sed.fit import USUAL_ERROR, FitInput, SedFitter, is_covered, shows_dust
 from ..sed.grid import bundled_grid
 from ..sed.posterior import Posterior
 from ..sed.prior import CLASSES, IN_A_HOST, IN_THE_DISC, SIDES, UNKNOWN_CLASS, WRONG_CLASS, glow_factor, side_of
@@ -175,12 +175,12 @@ class Fitting:
     def run(self, rows: PreparedRows, wanted: Bools, receive: Receiver) -> None:
         """Fit the `wanted` rows that have a detection, and hand each batch to `receive`, perhaps in another thread."""
         places = np.flatnonzero(wanted & rows.has_detection)
-        shows_dust = [(band.wavelength or 0) > PAH for band in self.bands]
+        steps = (np.clip(rows.metallicity, *_METALLICITIES) - _METALLICITIES[0]) / _METALLICITY_STEP
         keys = FitterKey(
-            np.rint((np.clip(rows.metallicity, *_METALLICITIES) - _METALLICITIES[0]) / _METALLICITY_STEP).astype(int),
-            rows.in_the_disc,
-            np.where(rows.in_the_disc, 0, side_of(rows.stars.classes)),
-            np.isfinite(rows.stars.mag[:, shows_dust]).any(axis=1),
+            metallicity=np.rint(steps).astype(int),
+            in_the_disc=rows.in_the_disc,
+            side=np.where(rows.in_the_disc, 0, side_of(rows.stars.classes)),
+            shows_dust=np.isfinite(rows.stars.mag[:, shows_dust(self.bands)]).any(axis=1),
         )
         codes = np.ravel_multi_index(keys, _KEY_SIZES)[places]
         batches = []

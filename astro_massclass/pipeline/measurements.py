@@ -16,7 +16,7 @@ from ..hints import Columns, Floats, Ints, Surveys, Systems
 from ..io.source import unique_names
 from ..photometry.epochs import column_name, combine_epochs, groups, read_epochs
 from ..photometry.extract import Measurements
-from ..sky.geometry import chord, unit_vectors
+from ..sky.geometry import unit_vectors
 from ..sky.positions import find_positions
 from ..values import measured, numbers, plain, texts
 from .whole_frames import Rows, as_table, is_frame, like
@@ -126,13 +126,11 @@ def _only_star(table: Table) -> str:
 
 
 def _by_position(ra: Floats, dec: Floats) -> Ints:
-    from scipy.sparse import coo_array, csgraph
-    from scipy.spatial import KDTree
+    from ..sky.same_source import close_pairs, linked_groups  # scipy is slow to import
 
     first, place = groups(ra, dec)
-    pairs = KDTree(unit_vectors(ra[first], dec[first])).query_pairs(chord(_SAME_STAR / 3600), output_type="ndarray")
-    links = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(first), len(first)))
-    return groups(csgraph.connected_components(links, directed=False)[1][place])[1]
+    pairs = close_pairs(unit_vectors(ra[first], dec[first]), _SAME_STAR)
+    return groups(linked_groups(pairs, len(first))[place])[1]
 
 
 def _add_band(wide: Table, name: str, found: Measurements) -> None:

@@ -15,8 +15,8 @@ from .posterior import FAINTER, FURTHER, REDDER, WARMER, Estimate, Posterior
 SUN_TEFF = 5772
 #: Beyond this wavelength, in micron, a band is mid-infrared.
 MID_INFRARED = 3.0
-#: A detection is significant if its error is below this, in magnitudes: a signal of three times the noise.
-SIGNIFICANT = 2.5 / np.log(10) / 3
+#: The error in magnitudes of a signal that is three times the noise. A detection with less is significant.
+THREE_SIGMA_ERROR = 2.5 / np.log(10) / 3
 
 # The models' own errors in dex, at these log Teff. Authors differ on bolometric corrections and temperature scales.
 _LOG_TEFF = (3.7, 3.95, 4.3)
@@ -195,7 +195,7 @@ def _slopes(fitter: SedFitter, means: Floats) -> Floats:
 
 def _excess(fitter: SedFitter, stars: FitInput, posterior: Posterior) -> tuple[Estimate, Ints]:
     is_infrared = np.array([(band.wavelength or 0) > MID_INFRARED for band in fitter.bands])
-    is_significant = np.isfinite(stars.mag) & (stars.err < SIGNIFICANT) & is_infrared
+    is_significant = np.isfinite(stars.mag) & (stars.err < THREE_SIGMA_ERROR) & is_infrared
     band = np.where(is_significant, np.arange(len(fitter.bands)), -1).max(axis=1)
     cell = np.maximum(band, 0)[posterior.star] * len(fitter.source) + posterior.model
     own, redder, warmer = (terms.take(cell) for terms in fitter.photosphere[:3])

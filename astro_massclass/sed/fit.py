@@ -93,6 +93,11 @@ def is_covered(band: Band) -> bool:
     return bundled_grid().covers(band)
 
 
+def shows_dust(bands: Sequence[Band]) -> Bools:
+    """Say which bands lie beyond `PAH`."""
+    return np.array([(band.wavelength or 0) > PAH for band in bands], bool)
+
+
 def _screens_needed(grid: SEDGrid, most: int) -> Ints:
     """Say how many screens each model is put behind: the fewer, the more its surroundings hide them."""
     return np.where(np.isin(families(grid), WIDE), max(most - 2, 1), most - (grid.surroundings != "none"))
@@ -139,7 +144,7 @@ class SedFitter:
         _, first, counts = np.unique(self.families, return_index=True, return_counts=True)
         self._members = [slice(start, start + count) for start, count in zip(first, counts, strict=True)]
         self._has_glow = np.isin(grid.surroundings[self.source[first]], GLOWING)
-        self._shows_dust = np.array([(band.wavelength or 0) > PAH for band in bands])
+        self._shows_dust = shows_dust(bands)
         self._coefficients = self._normal_equations()
 
     def terms(self, bands: Sequence[Band], part: int = SEEN) -> Singles:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..hints import Arrays, Floats, Ints
 from ..surveys.records import Band
@@ -113,7 +114,7 @@ class SEDGrid:
         for one spread of each of the two parameters.
         """
         own, warmer, further = np.moveaxis(self.light[models, part], 1, 0)
-        metals = _shares(metallicity, self.metallicities) @ self.metals[models]
+        metals = interpolation_weights(metallicity, self.metallicities) @ self.metals[models]
         slopes = self.extinction[models]
         crossed = np.clip(av[:, None] - self.extinctions[:-1], 0, np.diff(self.extinctions))
         interval = np.clip(np.searchsorted(self.extinctions, av) - 1, 0, slopes.shape[1] - 1)
@@ -138,7 +139,7 @@ class SEDGrid:
     def tracks(self, metallicity: float) -> Evolution:
         """Return the stars on the tracks. Between the tracks' metallicities, the two nearest sets share them."""
         log_number, *moments = np.moveaxis(self.evolution, 3, 0)
-        numbers = 10**log_number * _shares(metallicity, self.track_metallicities)[:, None, None, None]
+        numbers = 10**log_number * interpolation_weights(metallicity, self.track_metallicities)[:, None, None, None]
         found = [numbers.sum(axis=0)]
         for means, spreads in (moments[:2], moments[2:]):
             mean = np.average(means, axis=0, weights=numbers)
@@ -146,9 +147,9 @@ class SEDGrid:
         return Evolution(*found)
 
 
-def _shares(value: float, nodes: Floats) -> Floats:
-    """Return the weights of linear interpolation. Beyond the ends, the last node holds."""
-    return np.array([np.interp(value, nodes, one) for one in np.eye(len(nodes))])
+def interpolation_weights(values: ArrayLike, nodes: Floats | list[float]) -> Floats:
+    """Return each node's weight in linear interpolation, along the first axis. Beyond the ends, the last node holds."""
+    return np.array([np.interp(np.asarray(values), nodes, one) for one in np.eye(len(nodes))])
 
 
 def packed(grid: SEDGrid) -> Arrays:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -20,6 +21,14 @@ from .perceptron import Trainer
 _LAST_RATE = 2e-4
 
 
+class CopyBudget(NamedTuple):
+    """The copies in a round, unless the user says: so many for each star, within limits."""
+
+    per_star: int
+    fewest: int
+    most: int
+
+
 class NetworkEnsemble(PhotometricClassifier):
     """Trains the networks and averages them. A subclass describes the stars and makes the copies."""
 
@@ -34,8 +43,9 @@ class NetworkEnsemble(PhotometricClassifier):
     examples: Mapping[str, Floats] | None
     verbose: bool
     random_state: int | None
+    _budget: ClassVar[CopyBudget]
 
-    def _describe(self, stars: Photometry, y: Ints, rng: np.random.Generator) -> Arrays:
+    def _describe_domain(self, stars: Photometry, y: Ints, rng: np.random.Generator) -> Arrays:
         """Return all the arrays of a `Network` except its weights."""
         raise NotImplementedError
 
@@ -43,7 +53,7 @@ class NetworkEnsemble(PhotometricClassifier):
         """Yield, without end, the copies of a round and their classes. Every class must be among them."""
         raise NotImplementedError
 
-    def _seen_by(self, k: int, x: np.ndarray) -> np.ndarray:
+    def _inputs_of_network(self, k: int, x: np.ndarray) -> np.ndarray:
         """Return the inputs that network `k` reads."""
         return x
 
@@ -58,19 +68,23 @@ class NetworkEnsemble(PhotometricClassifier):
         trainers = [Trainer(self.hidden_layer_sizes, self.alpha, batch_size) for _ in range(self.n_networks)]
         # One thread: it is no slower at this size, and the same seed then gives the same model on any number of cores.
         with threadpool_limits(1), progress_bar("Training", self.n_rounds, self.verbose) as bar:
-            self.domain_ = self._describe(stars, y, rng)
+            self.domain_ = self._describe_domain(stars, y, rng)
             rates = np.geomspace(self.learning_rate_init, _LAST_RATE, self.n_rounds)
             for rate, (copies, labels) in zip(rates, self._copies(stars, y, rng), strict=False):
                 x = self._training_inputs(copies)
                 for k, trainer in enumerate(trainers):
-                    trainer.round(self._seen_by(k, x), labels, rate, rng)
+                    trainer.round(self._inputs_of_network(k, x), labels, rate, rng)
                 bar.update()
         self.networks_ = [trainer.network for trainer in trainers]
-        boost = self._boost(y)
+        boost = self._oversampling(y)
         for mlp in self.networks_:  # with two classes, the one output is the log of the odds
             mlp.intercepts_[-1] -= np.log(boost if len(boost) > 2 else boost[1] / boost[0])
 
-    def _boost(self, y: Ints) -> Floats:
+    def _copies_in_a_round(self, n_stars: int) -> int:
+        per_star, fewest, most = self._budget
+        return self.n_copies or int(np.clip(per_star * n_stars, fewest, most))
+
+    def _oversampling(self, y: Ints) -> Floats:
         """Return the factor by which each class is oversampled among the copies."""
         return np.asarray(np.bincount(y) ** -float(self.flatten))
 
@@ -95,7 +109,7 @@ class NetworkEnsemble(PhotometricClassifier):
         filled = network.filled(stars.mag)
         brightness = network.brightness(filled, stars.distmod)
         x = network.inputs(stars, filled, brightness, network.trust(brightness))
-        answers = [mlp.predict_proba(self._seen_by(k, x)) for k, mlp in enumerate(self.networks_)]
+        answers = [mlp.predict_proba(self._inputs_of_network(k, x)) for k, mlp in enumerate(self.networks_)]
         return np.asarray(np.mean(answers, axis=0))
 
     def _export(self) -> Arrays:

@@ -12,12 +12,8 @@ from ..models.sdss.locus import waves
 from ..photometry.stars import Photometry
 from .augmentation import degrade, enrich, kernel_shifts, nearest_classmates
 from .domain import describe_domain, describe_locus
-from .ensemble import NetworkEnsemble
+from .ensemble import CopyBudget, NetworkEnsemble
 
-# The copies in a round, unless the user says: so many for each star, within these limits.
-_COPIES_PER_STAR = 4
-_FEWEST_COPIES = 6_000
-_MOST_COPIES = 150_000
 # In the search for classmates, this many magnitudes of brightness count as much as the spread of a colour.
 _MAGNITUDE_SCALE = 3.0
 
@@ -75,6 +71,8 @@ class LocusClassifier(NetworkEnsemble):
     >>> LocusClassifier(n_networks=2).fit(ugriz, classes).predict_proba(others)  # doctest: +SKIP
     """
 
+    _budget = CopyBudget(per_star=4, fewest=6_000, most=150_000)
+
     def __init__(
         self,
         *,
@@ -108,14 +106,14 @@ class LocusClassifier(NetworkEnsemble):
         self.n_bands = n_bands
         self.random_state = random_state
 
-    def _describe(self, stars: Photometry, y: Ints, rng: np.random.Generator) -> Arrays:
+    def _describe_domain(self, stars: Photometry, y: Ints, rng: np.random.Generator) -> Arrays:
         domain = describe_domain(stars, y, None, rng)
         return domain | describe_locus(Network(domain).filled(stars.mag))
 
     def _copies(self, stars: Photometry, y: Ints, rng: np.random.Generator) -> Iterator[tuple[Photometry, Ints]]:
-        n_copies = self.n_copies or int(np.clip(_COPIES_PER_STAR * len(y), _FEWEST_COPIES, _MOST_COPIES))
+        n_copies = self._copies_in_a_round(len(y))
         network, examples = Network(self.domain_), self._examples_by_code()
-        one_of_each, chance = np.unique(y, return_index=True)[1], self._boost(y)[y]
+        one_of_each, chance = np.unique(y, return_index=True)[1], self._oversampling(y)[y]
         real = network.filled(stars.mag)
         if self.smooth:
             places = np.column_stack([network.scaled_colours(real), real.mean(axis=1) / _MAGNITUDE_SCALE])
@@ -129,7 +127,7 @@ class LocusClassifier(NetworkEnsemble):
             degrade(copies, self.domain_["error.typical"], jitter=0, drop=self.drop, optional=[], rng=rng)
             yield copies, labels
 
-    def _seen_by(self, k: int, x: np.ndarray) -> np.ndarray:
+    def _inputs_of_network(self, k: int, x: np.ndarray) -> np.ndarray:
         """Keep the waves from every other network: sharp and smooth ones err differently."""
         if k % 2 == 0:
             return x

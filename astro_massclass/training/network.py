@@ -13,12 +13,8 @@ from ..models.network import Network
 from ..photometry.stars import Photometry
 from .augmentation import blended, degrade, enrich, with_dimmed
 from .domain import describe_domain
-from .ensemble import NetworkEnsemble
+from .ensemble import CopyBudget, NetworkEnsemble
 
-# The copies in a round, unless the user says: so many for each star, within these limits.
-_COPIES_PER_STAR = 35
-_FEWEST_COPIES = 10_000
-_MOST_COPIES = 50_000
 # The forest that relabels is slow, so it sees as many blends as this many rounds have, and all rounds draw on those.
 _ROUNDS_OF_BLENDS = 3
 # Faint sources mostly come with gaps, or with noise above this many magnitudes.
@@ -92,6 +88,8 @@ class NetworkClassifier(NetworkEnsemble):
     >>> NetworkClassifier(n_networks=3).fit(magnitudes, classes).predict_proba(others)  # doctest: +SKIP
     """
 
+    _budget = CopyBudget(per_star=35, fewest=10_000, most=50_000)
+
     def __init__(
         self,
         *,
@@ -141,11 +139,11 @@ class NetworkClassifier(NetworkEnsemble):
         tags.classifier_tags.poor_score = True
         return tags
 
-    def _describe(self, stars: Photometry, y: Ints, rng: np.random.Generator) -> Arrays:
+    def _describe_domain(self, stars: Photometry, y: Ints, rng: np.random.Generator) -> Arrays:
         return describe_domain(stars, y, self.fade, rng)
 
     def _copies(self, stars: Photometry, y: Ints, rng: np.random.Generator) -> Iterator[tuple[Photometry, Ints]]:
-        n_copies = self.n_copies or int(np.clip(_COPIES_PER_STAR * len(y), _FEWEST_COPIES, _MOST_COPIES))
+        n_copies = self._copies_in_a_round(len(y))
         blends, chances = self._blends(stars, y, n_copies * min(self.n_rounds, _ROUNDS_OF_BLENDS), rng)
         network, examples = Network(self.domain_), self._examples_by_code()
         is_common = np.bincount(y) > len(y) / len(self.classes_)
@@ -162,29 +160,29 @@ class NetworkClassifier(NetworkEnsemble):
             degrade(copies, typical, jitter=self.jitter, drop=self.drop, optional=optional, rng=rng)
             if self._uses_brightness:
                 to_limit = self.domain_["brightness.faintest"][labels] - luminosity
-                chance = self.faint * is_common[labels] * np.where(self._is_poor(copies), 1, _WELL_MEASURED)
+                chance = self.faint * is_common[labels] * np.where(self._is_poorly_measured(copies), 1, _WELL_MEASURED)
                 copies, labels = with_dimmed(copies, labels, to_limit, chance, rng)
             yield copies, labels
 
     def _blends(self, stars: Photometry, y: Ints, size: int, rng: np.random.Generator) -> tuple[Photometry, Floats]:
         """Return stars that were moved towards classmates, and how often each is drawn as each class."""
         # Rare stars get more blends, each of which counts for less.
-        boost = self._boost(y)
+        boost = self._oversampling(y)
         rows = rng.choice(len(y), size, p=boost[y] / boost[y].sum())
         blends, chances = blended(stars, y, rows, self.blend, rng), np.eye(len(self.classes_))[y[rows]]
         if self.relabel:
-            teacher = ExtraTreesClassifier(100, min_samples_leaf=2, max_features=0.4, random_state=self.random_state)
-            teacher.fit(self._seen_by_teacher(stars), y)
-            chances += self.relabel * (teacher.predict_proba(self._seen_by_teacher(blends)) - chances)
+            forest = ExtraTreesClassifier(100, min_samples_leaf=2, max_features=0.4, random_state=self.random_state)
+            forest.fit(self._forest_inputs(stars), y)
+            chances += self.relabel * (forest.predict_proba(self._forest_inputs(blends)) - chances)
         chances *= boost / boost[y[rows], None]
         return blends, chances / chances.sum()
 
-    def _seen_by_teacher(self, stars: Photometry) -> Floats:
+    def _forest_inputs(self, stars: Photometry) -> Floats:
         network = Network(self.domain_)
         filled = network.filled(stars.mag)
         brightness = network.brightness(filled, stars.distmod) if self._uses_brightness else np.empty((len(stars), 0))
         return np.column_stack([network.colours(filled), brightness])
 
-    def _is_poor(self, copies: Photometry) -> Bools:
+    def _is_poorly_measured(self, copies: Photometry) -> Bools:
         has_gap = np.isnan(np.delete(copies.mag, list(self.optional_bands), axis=1)).any(axis=1)
         return np.asarray(has_gap | (Network(self.domain_).excess_noise(copies).max(axis=1) > _POOR_NOISE))

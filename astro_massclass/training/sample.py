@@ -64,6 +64,11 @@ class Sample:
     examples: dict[str, Floats]
     about: Card
 
+    @classmethod
+    def for_testing(cls, recipe: Recipe, classes: tuple[str, ...], stars: Photometry, y: Ints) -> Sample:
+        """Return all rows of a table that was read for a trained model."""
+        return cls(recipe, stars.bands, (), classes, stars, y, np.arange(len(y)), ebv=0.0, examples={}, about={})
+
     def __len__(self) -> int:
         return len(self.y)
 
@@ -102,9 +107,9 @@ def read_sample(
 ) -> Sample:
     """Read a labelled table. With `select`, keep only the stars that the recipe can train on."""
     require_table(table)
-    names, y = read_labels(
-        table, label, recipe, None if classes is None else named_classes(table, label, recipe, classes)
-    )
+    if classes is not None:
+        classes = named_classes(table, label, recipe, classes)
+    names, y = read_labels(table, label, recipe, classes)
     parameters = pattern_parameters(pattern)
     bands = _bands(table, recipe, options)
     column_map = map_columns(table, bands, parameters, options)
@@ -128,12 +133,7 @@ def read_sample(
     deredden(reading, reference)
     if enrich and (not recipe.takes_missing_bands or not set(enrich) <= set(names)):
         raise MassclassError(f"enrich works with the recipes massive and sdss, and for the classes {listed(names)}.")
-    examples = {
-        name: extract(extra, bands, map_columns(extra, bands, (), Options()).bands)
-        for name, extra in (enrich or {}).items()
-    }
-    if empty := [name for name, stars in examples.items() if not (stars.n_bands >= MIN_BANDS).any()]:
-        raise ColumnError(f"The table that enriches {listed(empty)} has no row with three bands.")
+    examples = {name: _outside_examples(name, extra, bands) for name, extra in (enrich or {}).items()}
     left_out, counts = np.unique(texts(table[column_named(table, label, "label")])[y < 0], return_counts=True)
     about: Card = {
         "label": label,
@@ -143,16 +143,25 @@ def read_sample(
             str(left_out[k]): int(counts[k]) for k in np.argsort(-counts, kind="stable")[:_LABELS_LISTED]
         },
     }
-    sample = Sample(
-        recipe, bands, parameters, names, reading.stars, y, np.arange(len(table)), reference,
-        {name: stars.mag[stars.n_bands >= MIN_BANDS] for name, stars in examples.items()}, about,
-    )[kept].without_small_classes()  # fmt: skip
+    every_row = Sample(
+        recipe, bands, parameters, names, reading.stars, y, np.arange(len(y)), reference, examples, about
+    )
+    sample = every_row[kept].without_small_classes()
     if len(sample.classes) < 2:
         raise ColumnError(
             f"Training needs two classes or more, but the stars with enough photometry and a label in '{label}' have "
             f"{listed(sample.classes)}. Labels without a class: {listed(about['labels_left_out'], 10)}."
         )
     return sample
+
+
+def _outside_examples(name: str, table: Table, bands: tuple[Band, ...]) -> Floats:
+    """Return the magnitudes of a table that enriches the class `name`."""
+    stars = extract(table, bands, map_columns(table, bands, (), Options()).bands)
+    is_usable = stars.n_bands >= MIN_BANDS
+    if not is_usable.any():
+        raise ColumnError(f"The table that enriches {name} has no row with three bands.")
+    return stars.mag[is_usable]
 
 
 def _bands(table: Table, recipe: Recipe, options: Options) -> tuple[Band, ...]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 import numpy as np
-from astropy.coordinates import SkyCoord
 from astropy.table import Table, vstack
 from scipy.spatial import KDTree
 
@@ -15,6 +14,8 @@ from ..models.load import load_model
 from ..models.model import Model
 from ..models.sdss.star_prob import KINDS, STAR_MODEL
 from ..photometry.stars import Photometry
+from ..sky.geometry import unit_vectors
+from ..sky.same_source import close_pairs
 from ..values import numbers, texts
 from .locus import LocusClassifier
 
@@ -22,6 +23,8 @@ from .locus import LocusClassifier
 MIN_STAR_PROBABILITY = 0.6
 #: Two releases' magnitudes of one star differ by up to 0.01. Within this in every band, two rows may be one star.
 SAME_STAR = 0.02
+# Rows within this many arcseconds are one source.
+_SAME_POSITION = 1.0
 
 #: Whose the sources of `star_model_data` are.
 STAR_MODEL_CREDIT = (
@@ -96,8 +99,8 @@ def star_model_data(data: Path) -> tuple[Table, Floats]:
     for name, table in tables.items():
         table["sample"] = name
     sources = vstack(list(tables.values()), join_type="inner")
-    sky = SkyCoord(sources["ra"], sources["dec"], unit="deg")
-    repeats = KDTree(sky.cartesian.xyz.value.T).query_pairs(np.radians(1 / 3600), output_type="ndarray")[:, 1]
+    points = unit_vectors(numbers(sources["ra"], "ra"), numbers(sources["dec"], "dec"))
+    repeats = close_pairs(points, _SAME_POSITION)[:, 1]
     sources.remove_rows(np.unique(repeats))
     stars = ugriz(read_file(data / "sdss/dr14_stars.csv"))
     return sources, stars[~is_among(stars, ugriz(sources))]

@@ -16,7 +16,9 @@ def fit(bands, absolute, limit=np.nan):
     mag = np.array([absolute], float)
     unknown = np.full((1, 2), np.nan)
     any_star = np.eye(len(CLASSES) + 1)[[-1]]
-    stars = FitInput(mag, np.full(mag.shape, 0.02), mag * 0 + np.nan, any_star, unknown, unknown, unknown, np.ones(1))
+    stars = FitInput(
+        mag, np.full(mag.shape, 0.02), np.full(mag.shape, np.nan), any_star, unknown, unknown, unknown, np.ones(1)
+    )
     stars.limit[0] = limit
     fitter = SedFitter(bundled_grid(), bands, 0.0, IN_A_HOST, bundled_grid().surroundings != "blend")
     return estimates(fitter, stars, fitter.fit(stars), np.zeros(1))

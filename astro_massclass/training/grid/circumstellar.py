@@ -11,13 +11,12 @@ from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
 from ...hints import Floats
+from ...sed.grid import interpolation_weights
 from ...surveys.derive import planck
 from .wavelength_grid import GRID, LIGHT, ONE_SUN, V_MICRON, column, luminosity, scaled
 
 #: The speed of every dusty wind, in km/s: a round figure for red supergiants.
 WIND_SPEED = 20.0
-#: The mass of gas for each mass of dust: that of the DUSTY models, which is the Milky Way's.
-GAS_TO_DUST = 200.0
 #: The temperature in K at which dust condenses, at a shell's inner edge.
 CONDENSATION = 1000.0
 
@@ -62,7 +61,7 @@ class Dust:
         """Put each star in a shell, with this temperature at its inner edge. It gives back all that it absorbs."""
         dimmed = self.dimmed(stars, tau)
         logs = np.log(np.maximum(self._emission(tau, inner), 1e-300))
-        weights = np.array([np.interp(np.log(GRID), np.log(_COARSE), one) for one in np.eye(len(_COARSE))])
+        weights = interpolation_weights(np.log(GRID), np.log(_COARSE))
         emission = np.exp(logs @ weights) * (_COARSE[0] < GRID) * ONE_SUN
         return np.asarray(dimmed + column(luminosity(stars - dimmed)) * emission)
 
@@ -71,7 +70,7 @@ class Dust:
         return np.asarray(stars * np.exp(-column(tau) * self._opacity(GRID)))
 
     def mass_loss(self, tau: ArrayLike, log_l: ArrayLike, inner: ArrayLike = CONDENSATION) -> Floats:
-        """Return solar masses a year, of gas and dust, for `WIND_SPEED` and `GAS_TO_DUST`."""
+        """Return solar masses a year, of gas and dust, for `WIND_SPEED` and DUSTY's gas-to-dust ratio of 200."""
         radius = 10 ** (np.asarray(log_l) / 2) * (np.asarray(inner) / CONDENSATION) ** _INNER_RADIUS_SLOPE
         return np.asarray(self.rate * np.asarray(tau) * radius)
 

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...hints import Floats
+from ...sed.grid import interpolation_weights
 from ...surveys.derive import planck
+from .photospheres import nearest_file
 from .wavelength_grid import GRID, LIGHT, ONE_ERG, STEP, column, from_f_lambda, level, mixed, resampled, scaled
 
 # The files, by their [M/H].
@@ -47,13 +49,13 @@ class Extended:
 
     def cluster(self, log_age: ArrayLike, metallicity: ArrayLike = 0.0) -> Floats:
         """Return the single-age populations of Maraston 2005, without gas: Jy at 10 pc for one solar mass."""
-        shares = [np.interp(np.asarray(metallicity), list(_CLUSTERS), one) for one in np.eye(len(_CLUSTERS))]
+        shares = interpolation_weights(metallicity, list(_CLUSTERS))
         parts = zip(shares, self._clusters, strict=True)
         return np.asarray(sum(column(share) * mixed(spectra, ages, log_age) for share, (ages, spectra) in parts))
 
     def nebula(self, log_u: ArrayLike = -2.5, metallicity: float = 0.0, *, continuum: bool = True) -> Floats:
         """Return the light of dust-free gas (Inoue 2011): Jy at 10 pc for one ionising photon a second."""
-        name = _nearest(_NEBULAE, metallicity)
+        name = nearest_file(_NEBULAE, metallicity)
         lines = np.loadtxt(self._folder / "nebular" / f"lines_{name}.dat.gz")
         smooth = np.loadtxt(self._folder / "nebular" / f"continuum_{name}.dat.gz")
         micron, spectra = lines[:, 0] / 1e4, []
@@ -64,7 +66,7 @@ class Extended:
             strengths = 10 ** (lines[:, k] - lines[np.abs(micron - 0.4861).argmin(), k]) * _H_BETA
             gas = resampled(smooth[:, 0] / 1e4, smooth[:, k]) / _CONTINUUM_PHOTONS
             spectra.append(ONE_ERG * (strengths @ cells + gas * continuum))
-        shares = np.stack([np.interp(np.asarray(log_u), list(_IONISATION), one) for one in np.eye(len(spectra))], -1)
+        shares = np.stack(list(interpolation_weights(log_u, list(_IONISATION))), axis=-1)
         return np.asarray(shares @ spectra)
 
     def with_lines(self, stars: Floats, width: ArrayLike, log_u: ArrayLike = -2.5, metallicity: float = 0.0) -> Floats:
@@ -78,7 +80,7 @@ class Extended:
 
         There is a row for each compactness and pressure. The two arrays share an arbitrary scale, so they can be mixed.
         """
-        paths = sorted((self._folder / "hii_regions").glob(f"Mappings_Z{_nearest(_REGIONS, metallicity)}_*"))
+        paths = sorted((self._folder / "hii_regions").glob(f"Mappings_Z{nearest_file(_REGIONS, metallicity)}_*"))
         pairs = []
         for path in paths:
             metres, *columns = np.loadtxt(path).T
@@ -129,7 +131,3 @@ def redshifted(spectra: Floats, redshifts: ArrayLike) -> Floats:
     shifted = np.array([np.interp(micron, GRID, one) for micron, one in zip(rest, spectra, strict=True)])
     forest = np.where(rest < 0.1216, np.exp(-0.0018 * (GRID / 0.1216) ** 3.92), 1) * np.where(rest < 0.0912, 0.02, 1)
     return np.asarray(shifted * forest)
-
-
-def _nearest(files: dict[float, str], metallicity: float) -> str:
-    return files[min(files, key=lambda node: abs(node - metallicity))]

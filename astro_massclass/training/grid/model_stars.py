@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...hints import Floats
+from ...sed.estimates import SUN_TEFF
 from ...sed.grid import GLOWING
-from .circumstellar import with_disc, with_wind
+from .circumstellar import Dust, with_disc, with_wind
 from .spectral_libraries import Libraries
 from .wavelength_grid import GRID, scaled
 
@@ -76,8 +77,7 @@ class ModelStar:
         gravity = further * _GRAVITY_SPREAD if self.surroundings == "none" else 0.0
         star = self._photosphere(libraries, log_teff, gravity, metallicity)
         amount = self.amount * np.exp(further * self.amount_spread)
-        if self.surroundings in ("silicates", "soot"):
-            dust = libraries.silicates if self.surroundings == "silicates" else libraries.carbon
+        if dust := self._shell_dust(libraries):
             seen = dust.shell(star, amount, self.inner)
             return Light(seen, star, seen - dust.dimmed(star, amount))
         seen = self._with_light(libraries, star, amount)
@@ -85,10 +85,13 @@ class ModelStar:
 
     def log_mass_loss(self, libraries: Libraries) -> float:
         """Return log10 of a shell's solar masses a year, for one solar luminosity; NaN for other surroundings."""
-        if self.surroundings not in ("silicates", "soot"):
-            return np.nan
-        dust = libraries.silicates if self.surroundings == "silicates" else libraries.carbon
-        return float(np.log10(dust.mass_loss(self.amount, 0.0, self.inner)))
+        dust = self._shell_dust(libraries)
+        return float(np.log10(dust.mass_loss(self.amount, 0.0, self.inner))) if dust else np.nan
+
+    def _shell_dust(self, libraries: Libraries) -> Dust | None:
+        if self.surroundings == "silicates":
+            return libraries.silicates
+        return libraries.carbon if self.surroundings == "soot" else None
 
     def _photosphere(self, libraries: Libraries, log_teff: float, gravity: float, metallicity: float) -> Floats:
         if self.star == "carbon":
@@ -96,7 +99,7 @@ class ModelStar:
         if self.star in ("WN", "WC"):
             return libraries.photospheres.wolf_rayet(self.star, log_teff, metallicity)
         # The gravity of 12 solar masses at log L = 4.7, which no main-sequence star exceeds by much.
-        log_g = min(0.82 + 4 * (log_teff - np.log10(5772)), 3.9)
+        log_g = min(0.82 + 4 * (log_teff - np.log10(SUN_TEFF)), 3.9)
         return libraries.photospheres(log_teff, log_g + gravity, metallicity)
 
     def _with_light(self, libraries: Libraries, star: Floats, amount: float) -> Floats:

@@ -73,8 +73,10 @@ class Photospheres:
 
     def wolf_rayet(self, sequence: str, log_teff: ArrayLike, metallicity: float = 0.0) -> Floats:
         """Return ``"WN"`` stars of 30 to 120 kK or ``"WC"`` stars of 40 to 140 kK, with their lines and winds."""
-        name = _WOLF_RAYET_FILES[min(_WOLF_RAYET_FILES, key=lambda node: abs(node - metallicity))]
-        heads, spectra = zip(*_blocks(self._folder / "wolf_rayet" / f"CMFGEN_{sequence}_{name}.dat.gz"), strict=True)
+        name = nearest_file(_WOLF_RAYET_FILES, metallicity)
+        heads, spectra = zip(
+            *_starburst99_models(self._folder / "wolf_rayet" / f"CMFGEN_{sequence}_{name}.dat.gz"), strict=True
+        )
         return mixed(np.array(spectra), np.log10([head[1] for head in heads]), log_teff)
 
     def oxygen_agb(self, log_teff: ArrayLike) -> Floats:
@@ -171,7 +173,7 @@ class Photospheres:
     def _fastwind(self, name: str, teff: Floats) -> Floats:
         """Return logarithms by temperature and gravity, from the sequences of dwarfs, giants and supergiants."""
         heads, spectra = map(
-            np.array, zip(*_blocks(self._folder / "fastwind" / f"FW_SB_grid_{name}.txt.gz"), strict=True)
+            np.array, zip(*_starburst99_models(self._folder / "fastwind" / f"FW_SB_grid_{name}.txt.gz"), strict=True)
         )
         # From supergiants to dwarfs, and from cool to hot.
         heads, spectra = heads[::-1].reshape(3, -1, 4), spectra[::-1].reshape(3, -1, len(GRID))
@@ -182,11 +184,16 @@ class Photospheres:
         return np.log(planes)
 
 
+def nearest_file(files: dict[float, str], metallicity: float) -> str:
+    """Return the one of a library's files whose [M/H] is nearest."""
+    return files[min(files, key=lambda node: abs(node - metallicity))]
+
+
 def _clipped(values: Floats, axis: Floats) -> Floats:
     return np.asarray(np.clip(values, axis[0], axis[-1]))
 
 
-def _blocks(path: Path) -> Iterator[tuple[Floats, Floats]]:
+def _starburst99_models(path: Path) -> Iterator[tuple[Floats, Floats]]:
     """Yield the head line and the spectrum of each model in a file of Starburst99's layout."""
     for block in gzip.decompress(path.read_bytes()).decode().split("CCCC\n")[1:]:
         lines = [line for line in block.splitlines() if line.strip(" C")]

@@ -10,9 +10,9 @@ from astropy.table import Table, vstack
 from scipy.interpolate import interp1d
 
 from ...hints import Floats
+from ...sed.estimates import SUN_TEFF
+from ...sed.grid import interpolation_weights
 
-#: The phases that a point may be in. A massive star's are MS, post-MS, WN and WC.
-PHASES = ("PMS", "MS", "post-MS", "RGB", "HeB", "E-AGB", "TP-AGB", "WN", "WC")
 #: Stars of at least this initial mass follow the Geneva tracks, and the others PARSEC's.
 MASSIVE = 8.0
 #: The files of each set, by their [M/H].
@@ -32,7 +32,7 @@ _WOLF_RAYET = (4.0, 0.3)
 _CONTRACTION = 4e7
 _PARSEC_PHASES = np.array(["MS", "post-MS", "RGB", "HeB", "E-AGB", "TP-AGB", "post-MS"])
 _SUN_LOG_G = 4.438
-_SUN_LOG_TEFF = np.log10(5772)
+_SUN_LOG_TEFF = np.log10(SUN_TEFF)
 
 
 def stars_born(low: Floats, high: Floats) -> Floats:
@@ -51,13 +51,14 @@ def track_points(folder: Path, metallicity: float = 0.0) -> Table:
     Returns
     -------
     Table
-        ``mass`` (initial), ``log_age`` (years), ``log_l``, ``log_teff``, ``log_g``, ``phase`` (one of `PHASES`),
+        ``mass`` (initial), ``log_age`` (years), ``log_l``, ``log_teff``, ``log_g``, ``phase``,
         ``carbon_to_oxygen`` (on the TP-AGB, and else NaN), and ``weight``: the number of stars at the point.
+        A massive star's phase is MS, post-MS, WN or WC; another's PMS, MS, post-MS, RGB, HeB, E-AGB or TP-AGB.
     """
     parts = []
     for files, read in ((GENEVA, _geneva), (PARSEC, _parsec)):
-        for name, one in zip(files.values(), np.eye(len(files)), strict=True):
-            if share := np.interp(metallicity, list(files), one):
+        for name, share in zip(files.values(), interpolation_weights(metallicity, list(files)), strict=True):
+            if share:
                 parts.append(read(folder, name).copy())
                 parts[-1]["weight"] *= share
     points = vstack(parts)

@@ -26,9 +26,9 @@ from ...sed.conditioning import band_weights
 from ...values import column_named, texts
 from ...version import __version__
 from .fit import MassiveSettings, fit_network
-from .mock_observations import TEACHER_BANDS, Copies, Observer
+from .mock_observations import TEACHER_BANDS, Observer
 from .populations import METALLICITY
-from .sources import DRAWS, SIMULATED, USUAL_ERROR, Completer, Sources, filters_of, in_all_filters
+from .sources import DRAWS, SIMULATED, USUAL_ERROR, Completer, Sources, concatenated, filters_of, in_all_filters
 
 #: With more stars than this, a model is to be trained from scratch.
 MAX_STARS = 20_000
@@ -92,7 +92,7 @@ def adapt(start: Model, table: Table, label: str, options: Options, seed: int, c
         scores = perceptron_scores(arrays, "net", old.x.T)
     # Adding Gumbel's noise to the scores draws each label with the probability that the network gives it.
     old.kind[:] = (scores + rng.gumbel(size=scores.shape)).argmax(axis=0)
-    both = Copies.joined([old, new])
+    both = concatenated([old, new])
 
     settings = MassiveSettings(hidden_layer_sizes=start.card["settings"]["hidden_layer_sizes"], rates=_RATES)
     # The rehearsal's mixtures stay those of the first model; the network that labels them now knows the added stars.

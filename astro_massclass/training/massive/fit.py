@@ -29,7 +29,7 @@ from .host_counts import NODES, count_sources, luminosity_tables, shares_anywher
 from .kinds import KIND_NAMES, KINDS, N_HOST
 from .mock_observations import TEACHER_BANDS, Copies, Observer
 from .populations import for_covariance, simulate
-from .sources import SIMULATED, Sources, real_sources, simulated_sources
+from .sources import SIMULATED, Sources, concatenated, real_sources, simulated_sources
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def prepare(data: Path, settings: MassiveSettings = MassiveSettings(), seed: int
     with threadpool_limits(1):
         populations = simulate(data, settings.n_simulated, seed)
         real = real_sources(data, populations, rng, settings.n_real)
-        sources = Sources.joined([real, simulated_sources(populations, rng)])
+        sources = concatenated([real, simulated_sources(populations, rng)])
         arrays = joint_gaussian(for_covariance(populations)) | sky_tables(data)
     supergiants = populations["RSG"].magnitudes
     arrays |= {
@@ -108,7 +108,7 @@ def _with_dimmed(sources: Sources, rng: np.random.Generator) -> Sources:
     is_common = np.isin(sources.kind, [KIND_NAMES.index("BSG"), KIND_NAMES.index("YSG")])
     again = sources[(sources.table == CROWDED) & is_common]
     dimming = rng.uniform(*_DIMMING, (len(again), 1, 1)).astype(np.float32)
-    return Sources.joined(
+    return concatenated(
         [sources, replace(again, magnitudes=again.magnitudes + dimming, weight=_DIMMED_WEIGHT * again.weight)]
     )
 

@@ -6,19 +6,19 @@ the survey would give the class away, since the dwarfs come with WISE, the clust
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...hints import Arrays, Floats, Ints, Singles
 from ...models.massive.likelihood import counted_magnitude, network_inputs
 from ...sed.conditioning import Conditioning
+from ...sed.estimates import THREE_SIGMA_ERROR
 from ...surveys.records import Band
 from ..augmentation import log_uniform
 from .instruments import draw_instrument, some_of
 from .populations import METALLICITY
-from .sources import SIMULATED, Sources, filters_of
+from .sources import SIMULATED, Sources, concatenated, filters_of
 
 #: The bands that nearly all the M31 and M33 stars have.
 TEACHER_BANDS = ("ps1.g", "ps1.r", "ps1.i", "ps1.z", "ps1.y", "irac.1", "irac.2")
@@ -54,8 +54,6 @@ _INTERSTELLAR = ((3.0, 3.5, 4.5, 5.7, 7.9, 12, 24), (0.0, 0.015, 0.015, 0.25, 1.
 _GLOWING = 0.3
 # They have between these multiples of their own flux at 8 micron. In the inner disc of NGC 2403 it reaches a hundred.
 _GLOW = (1.0, 120.0)
-# The error in magnitudes of a source at 3 sigma.
-_AT_LIMIT = 2.5 / np.log(10) / 3
 
 
 @dataclass(frozen=True)
@@ -82,11 +80,6 @@ class Copies:
     misfit: Floats
     source: Ints
     clean: Singles
-
-    @classmethod
-    def joined(cls, parts: Sequence[Copies]) -> Copies:
-        """Put several sets one after another."""
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
 class Observer:
@@ -134,7 +127,7 @@ class Observer:
                     seen = some_of(np.flatnonzero(np.isfinite(errors).any(axis=0)).tolist(), self.bands, rng)
                     errors = errors[:, seen].astype(float)
                 parts.append(self._batch(sources, rows[batch], mates[batch], seen, errors))
-        return Copies.joined(parts)
+        return concatenated(parts)
 
     def _classmates(self, sources: Sources, rows: Ints) -> Ints:
         """Draw another real source of the same kind and table for each of the host's. The rest are many enough."""
@@ -228,7 +221,7 @@ class Observer:
         depth = mag[np.arange(n), rng.integers(n_bands, size=n)][:, None] + rng.uniform(0, 3.5, (n, 1))
         depth = depth + rng.normal(0, 1, (n, surveys.max() + 1))[:, surveys] + rng.normal(0, 0.3, mag.shape)
         depth = np.where(style > 0.7, depth, np.inf)
-        noise = np.hypot(noise, _AT_LIMIT * 10 ** (0.4 * np.minimum(mag - depth, 0)))
+        noise = np.hypot(noise, THREE_SIGMA_ERROR * 10 ** (0.4 * np.minimum(mag - depth, 0)))
         true, mag = mag, mag + rng.normal(size=mag.shape) * noise
         is_faint = mag > depth
         limit = np.where(is_faint & (rng.random((n, 1)) < 0.7), depth, np.nan)

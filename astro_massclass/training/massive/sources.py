@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from astropy.table import Table
@@ -18,6 +19,9 @@ from .catalogues import TABLES, TrainingTable
 from .filters import FILTERS, NAMES, smooth_kernel
 from .kinds import KIND_NAMES, N_HOST
 from .populations import METALLICITY, Population
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 #: How many completions each source has. They agree in the bands that were measured, and differ in the others.
 DRAWS = 4
@@ -65,10 +69,14 @@ class Sources:
     def __getitem__(self, which: Ints | Bools) -> Sources:
         return Sources(*(getattr(self, field.name)[which] for field in fields(self)))
 
-    @classmethod
-    def joined(cls, parts: Sequence[Sources]) -> Sources:
-        """Put several sets one after another."""
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+_Record = TypeVar("_Record", bound="DataclassInstance")
+
+
+def concatenated(parts: Sequence[_Record]) -> _Record:
+    """Put several records of arrays, such as `Sources`, one after another."""
+    arrays = {field.name: np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(parts[0])}
+    return replace(parts[0], **arrays)
 
 
 def filters_of(arrays: Arrays) -> list[Band]:
@@ -161,7 +169,7 @@ def real_sources(data: Path, populations: dict[str, Population], rng: np.random.
                 rows,
             )
         )
-    return Sources.joined(parts)
+    return concatenated(parts)
 
 
 def simulated_sources(populations: dict[str, Population], rng: np.random.Generator) -> Sources:
@@ -172,4 +180,4 @@ def simulated_sources(populations: dict[str, Population], rng: np.random.Generat
             spectra = (population.magnitudes[:, None] + 0.3 * completer.bends((n, DRAWS), rng)).astype(np.float32)
             errors, kinds = np.full((n, len(FILTERS)), np.nan, np.float32), np.full(n, KIND_NAMES.index(name))
             parts.append(Sources(spectra, errors, kinds, population.weight, np.full(n, SIMULATED), np.arange(n)))
-    return Sources.joined(parts)
+    return concatenated(parts)
