@@ -47,11 +47,10 @@ def resampling(sample: Sample, seed: int, settings: Mapping[str, object]) -> Tab
     for method in reversed(RESAMPLINGS):
         sampler = make_sampler(method, neighbors, seed, sample.classes, sample.y)
         y = sample.y if sampler is None else sampler.fit_resample(x, sample.y)[1]
-        table[method] = (
-            np.bincount(y, minlength=len(sample.classes))
-            if method != "weights"
-            else round(len(y) / len(sample.classes))
-        )
+        if method == "weights":
+            table[method] = round(len(y) / len(sample.classes))
+        else:
+            table[method] = np.bincount(y, minlength=len(sample.classes))
     return table
 
 

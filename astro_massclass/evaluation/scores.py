@@ -106,8 +106,8 @@ class Evaluation:
         """
         p, truth, labels = self.of(member), self.truth, np.arange(len(self.classes))
         right, tested = p.argmax(axis=1) == truth, np.unique(truth)
-        matrix = self._matrix(member)
-        others = len(truth) - matrix.sum(axis=1)
+        matrix = self._confusion_matrix(member)
+        others, false_alarms = len(truth) - matrix.sum(axis=1), matrix.sum(axis=0) - np.diag(matrix)
         precision, recall, f1, _ = metrics.precision_recall_fscore_support(
             truth, p.argmax(axis=1), labels=tested, average="macro", zero_division=0
         )
@@ -118,9 +118,7 @@ class Evaluation:
             "accuracy_std": np.std([np.mean(q.argmax(axis=1) == t) for t, q in self._folds(member)]),
             "macro_precision": precision,
             "macro_recall": recall,
-            "macro_specificity": np.mean(1 - (matrix.sum(axis=0) - np.diag(matrix))[tested] / others[tested])
-            if several
-            else np.nan,
+            "macro_specificity": np.mean(1 - false_alarms[tested] / others[tested]) if several else np.nan,
             "macro_f1": f1,
             "macro_auc": np.mean([metrics.roc_auc_score(truth == k, p[:, k]) for k in tested]) if several else np.nan,
             "kappa": metrics.cohen_kappa_score(truth, p.argmax(axis=1), labels=labels) if several else np.nan,
@@ -150,26 +148,13 @@ class Evaluation:
         """
         rows = []
         for k in np.unique(self.truth):
-            values = []
-            for truth, p in self._folds(member):
-                if real := np.sum(truth == k):
-                    called, hits = np.sum(p.argmax(axis=1) == k), np.sum((p.argmax(axis=1) == k) & (truth == k))
-                    values.append(
-                        [
-                            hits / real,
-                            hits / max(called, 1),
-                            2 * hits / (real + called),
-                            metrics.average_precision_score(truth == k, p[:, k]),
-                        ]
-                    )
-            stars = len(np.unique(self.rows[self.truth == k]))
-            rows.append(
-                [self.classes[k], stars, *np.column_stack([np.mean(values, axis=0), np.std(values, axis=0)]).ravel()]
-            )
-        names = [
-            f"{score}{end}" for score in ("recall", "precision", "f1", "average_precision") for end in ("", "_std")
-        ]
-        return rounded(Table(rows=rows, names=["class", "stars", *names]))
+            by_fold = [_class_scores(k, truth, p) for truth, p in self._folds(member) if (truth == k).any()]
+            row = {"class": self.classes[k], "stars": len(np.unique(self.rows[self.truth == k]))}
+            for name in by_fold[0]:
+                values = [scores[name] for scores in by_fold]
+                row |= {name: np.mean(values), f"{name}_std": np.std(values)}
+            rows.append(row)
+        return rounded(Table(rows))
 
     def recall_table(self) -> Table:
         """Return accuracy and recall for each member of a vote, and combined: the paper's table 5.
@@ -186,7 +171,7 @@ class Evaluation:
             table[f"{member or 'combined'}_std"] = [scores["accuracy_std"], *classes["recall_std"]]
         return rounded(table)
 
-    def _matrix(self, member: str | None) -> Ints:
+    def _confusion_matrix(self, member: str | None) -> Ints:
         n = len(self.classes)
         return np.bincount(n * self.truth + self.of(member).argmax(axis=1), minlength=n * n).reshape(n, n)
 
@@ -203,7 +188,7 @@ class Evaluation:
         Table
             A row for each true class, and a column for each predicted one.
         """
-        return Table([list(self.classes), *self._matrix(member).T], names=["true class", *self.classes])
+        return Table([list(self.classes), *self._confusion_matrix(member).T], names=["true class", *self.classes])
 
     def precision_recall(self, member: str | None = None) -> dict[str, Table]:
         """Return each class's precision-recall curve, over all folds.
@@ -254,11 +239,28 @@ class Evaluation:
             ``row``, ``fold``, ``true``, ``predicted``, ``probability``, ``right`` and ``reliable``.
         """
         names, best = np.array(self.classes), self.probabilities.argmax(axis=1)
-        columns = {"row": self.rows, "fold": self.fold, "true": names[self.truth], "predicted": names[best]}
-        return Table(
-            columns
-            | {"probability": self.probabilities.max(axis=1), "right": best == self.truth, "reliable": self.reliable}
-        )
+        columns = {
+            "row": self.rows,
+            "fold": self.fold,
+            "true": names[self.truth],
+            "predicted": names[best],
+            "probability": self.probabilities.max(axis=1),
+            "right": best == self.truth,
+            "reliable": self.reliable,
+        }
+        return Table(columns)
+
+
+def _class_scores(k: int, truth: Ints, p: Floats) -> dict[str, float]:
+    """Return the scores of class `k` in one fold, which has stars of it."""
+    is_real, is_called = truth == k, p.argmax(axis=1) == k
+    hits = np.sum(is_real & is_called)
+    return {
+        "recall": hits / is_real.sum(),
+        "precision": hits / max(is_called.sum(), 1),
+        "f1": 2 * hits / (is_real.sum() + is_called.sum()),
+        "average_precision": metrics.average_precision_score(is_real, p[:, k]),
+    }
 
 
 def rounded(table: Table, **meta: object) -> Table:

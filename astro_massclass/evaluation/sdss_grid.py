@@ -119,9 +119,7 @@ def _row(
 ) -> dict[str, object]:
     pattern, balance, test_set = case
     sample = replace(sample, parameters=sample.parameters[: pattern - 1])
-    scores = fit_and_test(
-        sample[~is_test], sample[is_test], seed, {**settings, "pattern": pattern, "balance": balance}
-    ).scores()
-    return {"pattern": pattern, "balance": balance, "test_set": test_set, "test_stars": is_test.sum()} | {
-        k: scores[v] for k, v in _SCORES.items()
-    }
+    settings = settings | {"pattern": pattern, "balance": balance}
+    scores = fit_and_test(sample[~is_test], sample[is_test], seed, settings).scores()
+    row: dict[str, object] = {"pattern": pattern, "balance": balance, "test_set": test_set, "test_stars": is_test.sum()}
+    return row | {name: scores[ours] for name, ours in _SCORES.items()}

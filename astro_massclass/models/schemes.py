@@ -145,9 +145,8 @@ def _by_first_letter(spectral_type: object) -> str | None:
         return None
     if re.search(r"\[e\]|^(?i:BeBR)", text):
         return "BeBR"
-    if (_CANDIDATE.search(text) and (_CANDIDATE.fullmatch(text) or "LBV" in text.upper())) or re.search(
-        r"(?i)\bcand", text
-    ):
+    is_lbv_candidate = _CANDIDATE.search(text) and "LBV" in text.upper()
+    if is_lbv_candidate or _CANDIDATE.fullmatch(text) or re.search(r"(?i)\bcand", text):
         return None
     if "LBV" in text:
         return None if re.search(r"[:?]", text) else "LBV"

@@ -152,8 +152,9 @@ def _about_stars(table: Table, where: LongColumns, star: Ints, positions: tuple[
     keys = {name: key for key, name in where.quantities.items()}
     for name in (name for name in table.colnames if name not in spent and isinstance(table[name], Column)):
         values, mask = plain(table[name])
-        its = values[first][star]
-        if np.all((mask == mask[first][star]) & (mask | (values == its) | ((values != values) & (its != its)))):
+        first_values, first_mask = values[first][star], mask[first][star]
+        are_both_nan = (values != values) & (first_values != first_values)
+        if np.all((mask == first_mask) & (mask | (values == first_values) | are_both_nan)):
             wide[keys.get(name, name)] = table[name][first]
     if positions is None and len(first) == 1:
         stated = {key: [text] * len(table) for key in ("ra", "dec") if (text := header_keyword(table, key)[1])}

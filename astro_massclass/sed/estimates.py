@@ -26,8 +26,10 @@ _LOG_TEFF_FLOOR = 0.015
 # error of its log Teff, from the scatter about spectral types in the LMC. Its log L moves `_BOLOMETRIC` times as far.
 _UNTYPED = (0.0, 0.0, 0.09)
 _BOLOMETRIC = 2.5
-# The tracks' own errors in log mass and log age.
-_TRACK_FLOORS = (0.03, 0.05)
+# The tracks' own error in log mass.
+_LOG_MASS_FLOOR = 0.03
+# Their own error in log age.
+_LOG_AGE_FLOOR = 0.05
 # A mass-loss rate rests on the temperature of the shell's inner edge, which few bands tell. In dex.
 _MASS_LOSS_FLOOR = 0.3
 # The error of a photosphere's mid-infrared light, in magnitudes.
@@ -176,7 +178,10 @@ def _on_the_tracks(fitter: SedFitter, posterior: Posterior, log_l: Estimate) -> 
     light, heavy = at_cells(tracks.number * fitter.stars.is_on_tracks) * [1 - posterior.massive, posterior.massive]
     share = heavy / np.maximum(light + heavy, np.finfo(np.float32).tiny)
     found = []
-    for (means, variances), floor in zip((tracks[1:3], tracks[3:]), _TRACK_FLOORS, strict=True):
+    for means, variances, floor in (
+        (tracks.log_mass, tracks.log_mass_variance, _LOG_MASS_FLOOR),
+        (tracks.log_age, tracks.log_age_variance, _LOG_AGE_FLOOR),
+    ):
         slope = at_cells(_slopes(fitter, means))
         value, variance = at_cells(means) + slope * beside, at_cells(variances + floor**2) + slope**2 * log_l.variance
         gap = value[1] - value[0]

@@ -39,8 +39,8 @@ def screens_of(screens: Sequence[Screen], log_teff: float, count: int) -> list[t
 
     The last has the share, mean and variance of all those that it replaces.
     """
-    av, spread, *shares = np.array(screens).T
-    share = shares[0] + (shares[1] - shares[0]) * np.interp(log_teff, _YOUNG, [0, 1])
+    av, spread, of_most, of_young = np.array(screens).T
+    share = of_most + (of_young - of_most) * np.interp(log_teff, _YOUNG, [0, 1])
     rest = slice(count - 1, None)
     mean = np.average(av[rest], weights=share[rest])
     variance = np.average(spread[rest] ** 2 + (av[rest] - mean) ** 2, weights=share[rest])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from astropy.table import Table
@@ -43,25 +43,10 @@ def read_labels(
     labels, where, counts = np.unique(texts(table[name]), return_inverse=True, return_counts=True)
     given = {str(text): n for text, n in zip(labels, counts, strict=True) if text.lower() not in _NO_LABEL}
     by_scheme = {text: recipe.classify_label(text) for text in given}
-    if classes is None:
-        known = [text for text in given if recipe.knows_label(text)]
-        are_types = any((by_scheme[text] or "").lower() != text.lower() for text in known)
-        is_scheme = (
-            2 * sum(given[text] for text in known) > sum(given.values()) and len(set(by_scheme.values()) - {None}) > 1
-        )
-        # A, B, C and so on are a user's own grades, though each letter is a spectral type too.
-        are_grades = sorted(given) == list(string.ascii_uppercase[: len(given)]) and recipe.extragalactic
-        if is_scheme and not are_grades and (are_types or len(known) == len(given)):
-            classes, given = recipe.classes, {}
-        else:
-            classes = list(
-                dict.fromkeys(
-                    text for text in given if by_scheme[text] is None or text.lower() != str(by_scheme[text]).lower()
-                )
-            )
-            classes = list(
-                dict.fromkeys([*(c for c in recipe.classes if any(t.lower() == c.lower() for t in given)), *classes])
-            )
+    if classes is None and _follow_the_scheme(given, by_scheme, recipe):
+        classes, given = recipe.classes, {}
+    elif classes is None:
+        classes = _own_classes(by_scheme, recipe)
     if len(classes) > MAX_CLASSES:
         raise ColumnError(
             f"Column '{name}' has {len(classes)} different labels, such as {listed(classes, 5)}: "
@@ -78,3 +63,24 @@ def read_labels(
         for text in labels.tolist()
     ]
     return tuple(classes), np.array(codes, np.intp)[where]
+
+
+def _follow_the_scheme(counts: Mapping[str, int], by_scheme: Mapping[str, str | None], recipe: Recipe) -> bool:
+    """Say whether labels are spectral types or groups of the recipe. `counts` has the rows of each."""
+    # A, B, C and so on are a user's own grades, though each letter is a spectral type too.
+    if recipe.extragalactic and sorted(counts) == list(string.ascii_uppercase[: len(counts)]):
+        return False
+    known = [text for text in counts if recipe.knows_label(text)]
+    are_most_known = 2 * sum(counts[text] for text in known) > sum(counts.values())
+    have_several_classes = len(set(by_scheme.values()) - {None}) > 1
+    # The recipe's own class names, beside others that it doesn't know, are a user's wider set of classes.
+    are_types = any((by_scheme[text] or "").lower() != text.lower() for text in known)
+    return are_most_known and have_several_classes and (are_types or len(known) == len(counts))
+
+
+def _own_classes(by_scheme: Mapping[str, str | None], recipe: Recipe) -> list[str]:
+    """Return the labels as classes. Those that name a class of the recipe come first, in its spelling."""
+    lower = {text.lower() for text in by_scheme}
+    of_recipe = [name for name in recipe.classes if name.lower() in lower]
+    others = [text for text, name in by_scheme.items() if name is None or text.lower() != name.lower()]
+    return list(dict.fromkeys([*of_recipe, *others]))

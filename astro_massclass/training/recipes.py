@@ -70,20 +70,55 @@ class Recipe:
         return estimator.set_params(**settings)
 
 
-_MASSIVE = schemes.CLASSES, schemes.class_from_spectral_type, schemes.is_massive_type
-_PAPER = schemes.PAPER_CLASSES, schemes.paper_class, schemes.is_massive_type
-_SDSS = schemes.SDSS_CLASSES, schemes.class_from_sdss_subclass, schemes.class_from_sdss_subclass
-_SDSS_PAPER = schemes.SDSS_PAPER_CLASSES, schemes.paper_class_from_sdss_subclass, schemes.class_from_sdss_subclass
-
-RECIPES = {
-    recipe.name: recipe
-    for recipe in (
-        Recipe("massive", "network", NetworkClassifier, MASSIVE_BANDS, *_MASSIVE, True, 0.75, 5),
-        Recipe("massive-paper", "vote", PaperClassifier, PAPER_BANDS, *_PAPER, True, 0.66, 5),
-        Recipe("sdss", "network", LocusClassifier, SDSS_BANDS, *_SDSS, False, 0.75, 1),
-        Recipe("sdss-paper", "forest", SDSSPaperClassifier, SDSS_BANDS, *_SDSS_PAPER, False, 0.75, 1),
-    )
-}
+_MASSIVE = Recipe(
+    name="massive",
+    method="network",
+    estimator=NetworkClassifier,
+    bands=MASSIVE_BANDS,
+    classes=schemes.CLASSES,
+    classify_label=schemes.class_from_spectral_type,
+    knows_label=schemes.is_massive_type,
+    extragalactic=True,
+    min_probability=0.75,
+    repeats=5,
+)
+_MASSIVE_PAPER = Recipe(
+    name="massive-paper",
+    method="vote",
+    estimator=PaperClassifier,
+    bands=PAPER_BANDS,
+    classes=schemes.PAPER_CLASSES,
+    classify_label=schemes.paper_class,
+    knows_label=schemes.is_massive_type,
+    extragalactic=True,
+    min_probability=0.66,
+    repeats=5,
+)
+_SDSS = Recipe(
+    name="sdss",
+    method="network",
+    estimator=LocusClassifier,
+    bands=SDSS_BANDS,
+    classes=schemes.SDSS_CLASSES,
+    classify_label=schemes.class_from_sdss_subclass,
+    knows_label=schemes.class_from_sdss_subclass,
+    extragalactic=False,
+    min_probability=0.75,
+    repeats=1,
+)
+_SDSS_PAPER = Recipe(
+    name="sdss-paper",
+    method="forest",
+    estimator=SDSSPaperClassifier,
+    bands=SDSS_BANDS,
+    classes=schemes.SDSS_PAPER_CLASSES,
+    classify_label=schemes.paper_class_from_sdss_subclass,
+    knows_label=schemes.class_from_sdss_subclass,
+    extragalactic=False,
+    min_probability=0.75,
+    repeats=1,
+)
+RECIPES = {recipe.name: recipe for recipe in (_MASSIVE, _MASSIVE_PAPER, _SDSS, _SDSS_PAPER)}
 
 
 def recipe_named(name: str) -> Recipe:

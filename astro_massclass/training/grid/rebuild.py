@@ -33,8 +33,10 @@ _DEEPEST = 22.0
 # The tracks are averaged at these [M/H] and log L.
 _TRACK_METALLICITIES = (-1.3, -0.85, -0.37, 0.0)
 _LOG_L = np.arange(-1.0, 7.51, 0.05)
-# How far sets of tracks lie from each other at one mass, in log L and log Teff.
-_TRACK_ERRORS = (0.06, 0.008)
+# How far sets of tracks lie from each other at one mass, in log L.
+_TRACK_LOG_L_ERROR = 0.06
+# The same in log Teff.
+_TRACK_LOG_TEFF_ERROR = 0.008
 # A point of the tracks is shared between the nearest models, by Gaussians of this share of their spreads.
 _NEAREST = 0.7
 # The tracks that a diagram shows, by their initial masses.
@@ -78,7 +80,7 @@ def _evolution(model: ModelStar, points: Table, reach: tuple[float, float]) -> F
     """
     is_carbon = np.asarray(points["carbon_to_oxygen"]) > 1
     points = points[np.isin(points["phase"], _PHASES[model.star]) & (is_carbon == (model.star == "carbon"))]
-    width = np.hypot(_NEAREST * model.log_teff_spread, _TRACK_ERRORS[1])
+    width = np.hypot(_NEAREST * model.log_teff_spread, _TRACK_LOG_TEFF_ERROR)
     nearness = np.exp(-0.5 * ((np.clip(points["log_teff"], *reach) - model.log_teff) / width) ** 2)
     weight = np.asarray(points["weight"] * nearness) * model.log_teff_spread / width
     step = _LOG_L[1] - _LOG_L[0]
@@ -86,7 +88,7 @@ def _evolution(model: ModelStar, points: Table, reach: tuple[float, float]) -> F
 
     def total(values: Floats | float) -> Floats:
         counts = np.histogram(points["log_l"], len(_LOG_L), ends, weights=weight * values)[0]
-        return np.asarray(gaussian_filter1d(counts, _TRACK_ERRORS[0] / step, mode="constant"))
+        return np.asarray(gaussian_filter1d(counts, _TRACK_LOG_L_ERROR / step, mode="constant"))
 
     number, moments = total(1.0), []
     for values in (np.log10(points["mass"]), np.asarray(points["log_age"])):

@@ -26,8 +26,10 @@ _IMF_SLOPES = (1.3, 2.3)
 _MASSES = 60
 # The row of a Geneva track at which the core's hydrogen is gone.
 _END_OF_MAIN_SEQUENCE = 110
-# A Wolf-Rayet star is hotter than this log Teff and has less hydrogen than this at its surface (Georgy et al. 2012).
-_WOLF_RAYET = (4.0, 0.3)
+# A Wolf-Rayet star is hotter than this log Teff (Georgy et al. 2012).
+_WOLF_RAYET_LOG_TEFF = 4.0
+# It has less hydrogen than this at its surface, by mass.
+_WOLF_RAYET_HYDROGEN = 0.3
 # The Sun contracts for this many years, and other stars for that times their mass to the power -2.5.
 _CONTRACTION = 4e7
 _PARSEC_PHASES = np.array(["MS", "post-MS", "RGB", "HeB", "E-AGB", "TP-AGB", "post-MS"])
@@ -85,7 +87,7 @@ def _geneva(folder: Path, name: str) -> Table:
         age, now = np.exp(columns[:2])
         log_l, log_teff, hydrogen = columns[2:5]
         carbon, nitrogen, below_wind = columns[6], columns[8], columns[16]
-        is_stripped = (log_teff > _WOLF_RAYET[0]) & (hydrogen < _WOLF_RAYET[1])
+        is_stripped = (log_teff > _WOLF_RAYET_LOG_TEFF) & (hydrogen < _WOLF_RAYET_HYDROGEN)
         phase = np.where(np.arange(age.shape[1]) < _END_OF_MAIN_SEQUENCE, "MS", "post-MS")
         phase = np.where(is_stripped, np.where(carbon > nitrogen, "WC", "WN"), phase)
         # The atmospheres' temperature lies between those of the star and of its wind.

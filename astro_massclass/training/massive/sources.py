@@ -159,16 +159,15 @@ def real_sources(data: Path, populations: dict[str, Population], rng: np.random.
         rows = np.sort(rng.permutation(usable)[: about.most][:most])
         spectra = [completer.complete(mag[row], err[row], templates[kinds[row]], rng) for row in rows]
         weights = np.array([about.weights.get(KIND_NAMES[kind], about.weights["*"]) for kind in kinds[rows]])
-        parts.append(
-            Sources(
-                np.array(spectra, np.float32),
-                err[rows].astype(np.float32),
-                kinds[rows],
-                weights,
-                np.full(len(rows), place),
-                rows,
-            )
+        part = Sources(
+            magnitudes=np.array(spectra, np.float32),
+            errors=err[rows].astype(np.float32),
+            kind=kinds[rows],
+            weight=weights,
+            table=np.full(len(rows), place),
+            row=rows,
         )
+        parts.append(part)
     return concatenated(parts)
 
 
