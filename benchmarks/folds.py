@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import os
+import platform
+import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 import joblib
@@ -27,8 +30,8 @@ from astro_massclass.training.massive.kinds import KINDS
 N_FOLDS = 5
 #: Rows within this many arcseconds, in any tables, are one star and stay in one fold.
 SAME_STAR = 3.0
-# The parts of the package that only use a model. Every other file may decide what a fold learns.
-_DOWNSTREAM = ("pipeline", "population", "observing", "report", "bridge", "cli", "archives", "evaluation", "bundled")
+#: The parts of the package that training can't import, as `lint-imports` checks. Any other file may decide a fold.
+DOWNSTREAM = ("pipeline", "population", "observing", "report", "bridge", "cli")
 
 
 @dataclass(frozen=True)
@@ -76,23 +79,40 @@ def labelled_tables(data: Path, seed: int = 0) -> dict[str, Table]:
     return tables
 
 
+def _files(folder: Path) -> Iterator[Path]:
+    """Yield all files beneath a folder, also those in linked folders, but no compiled code."""
+    for path in sorted(folder.iterdir()):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.name != "__pycache__":
+            yield from _files(path)
+
+
+def _environment() -> list[str]:
+    """Name the interpreter and all installed libraries, since some hold filter curves, dust maps or further surveys."""
+    return [sys.version, platform.machine(), *sorted({f"{one.name} {one.version}" for one in distributions()})]
+
+
+def cache_key(package: Path, data: Path) -> str:
+    """Hash all that decides a fold, but for its seed and the rows that it leaves out: those are in its file's name."""
+    # The bundled models are what training writes.
+    unread = [package / "models" / "bundled", *(package / name for name in DOWNSTREAM)]
+    digest = hashlib.sha256(Path(__file__).read_bytes() + repr(_environment()).encode())
+    for folder in (package, data):
+        for path in _files(folder):
+            if not any(map(path.is_relative_to, unread)):
+                # Names count too: a spectrum's temperature and a track's mass are read from them.
+                digest.update(path.relative_to(folder).as_posix().encode())
+                digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()[:12]
+
+
 @cache
-def _cache_folder(data: Path) -> Path:
-    """Return the folder for today's code and data, or the one that ``MASSCLASS_FOLDS`` names."""
-    if "MASSCLASS_FOLDS" in os.environ:
-        folder = Path(os.environ["MASSCLASS_FOLDS"])
-    else:
-        package, digest = Path(mc.__file__).parent, hashlib.sha256(Path(__file__).read_bytes())
-        code = [
-            path
-            for path in package.rglob("*")
-            if not {*_DOWNSTREAM, "__pycache__"} & {*path.relative_to(package).parts}
-        ]
-        for path in filter(Path.is_file, sorted([*code, *data.rglob("*")])):
-            digest.update(path.read_bytes())
-        digest.update(repr([version(name) for name in ("numpy", "scipy", "scikit-learn")]).encode())
-        folder = Path(tempfile.gettempdir(), f"massclass-folds-{digest.hexdigest()[:12]}")
-    folder.mkdir(exist_ok=True)
+def cache_folder(data: Path) -> Path:
+    """Return the folder for today's code, data and libraries. It lies in ``MASSCLASS_FOLDS``, if that is set."""
+    parent = os.environ.get("MASSCLASS_FOLDS") or tempfile.gettempdir()
+    folder = Path(parent, f"massclass-folds-{cache_key(Path(mc.__file__).parent, data)}")
+    folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
@@ -105,7 +125,7 @@ def _train(training_set: TrainingSet, kept: np.ndarray, seed: int, path: Path) -
 
 def _models(data: Path, seed: int, left_out: dict[str, dict[str, list]]) -> list[mc.Model]:
     """Return a model for each name, which saw no real row that has one of the values in any of the columns."""
-    paths = {name: _cache_folder(data) / f"{name}-seed-{seed}.mcmodel" for name in left_out}
+    paths = {name: cache_folder(data) / f"{name}-seed-{seed}.mcmodel" for name in left_out}
     jobs = []
     for place, (name, path) in enumerate(paths.items()):
         if path.exists():
