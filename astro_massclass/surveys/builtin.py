@@ -220,7 +220,8 @@ SURVEYS = (
     ),
     Survey(
         "wise",
-        # AB minus Vega is as the survey defines it.
+        # AB minus Vega is as the survey defines it, since that is what catalogues in AB have added. In each band it is
+        # 0.026 more than the survey's own flux of magnitude zero gives, and the curves agree with that flux.
         [_wise(1, 2.699, "3_4"), _wise(2, 3.339, "4_6"), _wise(3, 5.174), _wise(4, 6.620)],
         ["allwise", "catwise", "unwise"],
         [

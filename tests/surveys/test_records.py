@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 
 import astro_massclass as mc
+from astro_massclass.surveys.records import AB_JY
 from astro_massclass.surveys.registry import all_bands, band_named
 
 from ..prerequisites import need, real
+
+# WISE publishes both. The offsets define its AB magnitudes, and are 0.026 more than the fluxes of magnitude zero give.
+WISE_OFFSETS = {"wise.W1": 2.699, "wise.W2": 3.339, "wise.W3": 5.174, "wise.W4": 6.620}
+WISE_JANSKY = {"wise.W1": 309.54, "wise.W2": 171.79, "wise.W3": 31.676, "wise.W4": 8.3635}
 
 PLUGIN = """
 from astro_massclass import Band, Catalogue, Survey
@@ -35,8 +40,9 @@ def test_the_table_of_bands():
         assert table.loc[name]["extinction"] == pytest.approx(coefficient, rel=0.02)
     for name, jansky in {"2mass.J": 1594, "2mass.Ks": 666.7, "ps1.r": 3631}.items():
         assert table.loc[name]["zero_point"] == pytest.approx(jansky, rel=0.01)
-    # WISE defines its own; UVOT's are those of Breeveld et al. 2011; F438W's is the instrument handbook's.
-    for name, offset in {"wise.W1": 2.699, "uvot.UVW1": 1.51, "uvot.UVW2": 1.73, "wfc3.F438W": -0.158}.items():
+    assert {name: table.loc[name]["vega_to_ab"] for name in WISE_OFFSETS} == WISE_OFFSETS
+    # UVOT's are those of Breeveld et al. 2011; F438W's is the instrument handbook's.
+    for name, offset in {"uvot.UVW1": 1.51, "uvot.UVW2": 1.73, "wfc3.F438W": -0.158}.items():
         assert table.loc[name]["vega_to_ab"] == pytest.approx(offset, abs=0.03)
 
 
@@ -56,7 +62,8 @@ def test_the_figures_follow_from_the_curves():
         assert (band.wavelength, band.width, band.extinction) == pytest.approx(
             (wavelength, width, extinction), rel=1e-3
         )
-        assert band.vega_to_ab == pytest.approx(vega_to_ab, abs=0.04)  # some zero points are the published ones
+        stated = 2.5 * np.log10(AB_JY / WISE_JANSKY[band.name]) if band.name in WISE_JANSKY else band.vega_to_ab
+        assert stated == pytest.approx(vega_to_ab, abs=0.03)  # some zero points are the published ones
 
 
 def test_another_package_adds_a_survey_with_one_record(tmp_path):
