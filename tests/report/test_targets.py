@@ -143,11 +143,15 @@ def test_a_list_is_fit_to_paste(result, tmp_path, ending):
     mc.write_table(result, tmp_path / "in.fits")
     assert run("targets", tmp_path / "in.fits", "--class", "RSG", "-n", 4, "-o", tmp_path / f"list.{ending}") == 0
     pasted, targets = mc.read_table(tmp_path / f"list.{ending}"), result.massclass.targets("RSG", n=4)
-    for_observers = {"RAdeg", "DEdeg", "target_priority", "target_known", "target_band"}
-    for_observers |= {"target_mag", "target_mag_err", "target_mag_predicted"}
-    assert len(set(pasted.colnames) - for_observers) <= 14
-    if ending == "csv":
-        assert for_observers <= set(pasted.colnames)
+    if ending != "csv":
+        assert len(pasted.colnames) <= 14
+    else:
+        # A paper has a page's width. The CSV goes to the telescope, so it also has what an observer needs.
+        assert " ".join(pasted.colnames) == (
+            "target_rank id target_priority RAdeg DEdeg RA Dec gmag imag [3.6] target_mag target_mag_err "
+            "target_mag_predicted target_band target_class target_prob mc_logL target_expected mc_class mc_reliable "
+            "target_known target_note"
+        )
         np.testing.assert_allclose([pasted["RAdeg"], pasted["DEdeg"]], [targets["ra"], targets["dec"]], atol=1e-6)
     assert cells(pasted["id"]) == cells(targets["id"])
     apart = SkyCoord(pasted["RA"], pasted["Dec"], unit=("hourangle", "deg")).separation(
