@@ -162,7 +162,7 @@ class ColumnMap:
     quantities
         The columns of whatever else is read, such as ``pmra``, ``pmra_err`` or ``redshift``.
     unused
-        The columns that look like photometry and are not read, each with the reason.
+        The columns that look like photometry or a shape and are not read, each with the reason.
     flags, shapes
         The quality columns that speak of a whole source, and those that measure how extended it is.
     """

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, lru_cache
 
 from astropy.table import Table
@@ -97,6 +98,17 @@ def find_shapes(
             for name, is_own in diagnostics.of(shape, where):
                 found.setdefault(name, Marker(shape.key, name, band if is_own else ""))
     return tuple(({marker.column: marker for marker in earlier if not marker.band} | found).values())
+
+
+def unread_shapes(diagnostics: Diagnostics, bands: BandColumns) -> dict[str, str]:
+    """Return the shapes that would be read beside another survey's bands, each with the reason why not beside these."""
+    return {
+        name: shape.elsewhere
+        for shape in SHAPES.values()
+        if shape.elsewhere
+        for where in bands.values()
+        for name, _ in diagnostics.of(replace(shape, surveys=()), where)
+    }
 
 
 def _can_be_compared(where: BandColumn, against: str) -> bool:

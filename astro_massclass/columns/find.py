@@ -20,8 +20,8 @@ from .ambiguity import together
 from .bands import find_bands
 from .candidates import names_another_filter
 from .colours import through_colours, with_stand_ins
-from .column_map import BandColumns, ColumnMap, PositionColumns
-from .diagnostics import Diagnostics, find_shapes, source_flags
+from .column_map import BandColumns, ColumnMap, Marker, PositionColumns
+from .diagnostics import Diagnostics, find_shapes, source_flags, unread_shapes
 from .names import ErrorNames, speller
 from .quantities import find_evidence, find_position, find_quantities
 from .request import Given, Request, make_request
@@ -77,7 +77,10 @@ def find_columns(
     if problems:
         raise together(problems)
     diagnostics = Diagnostics(header)
-    shapes = () if bands else find_shapes(diagnostics, found, request.others, earlier.shapes)
+    shapes: tuple[Marker, ...] = ()
+    if not bands:
+        shapes = find_shapes(diagnostics, found, request.others, earlier.shapes)
+        unused |= unread_shapes(diagnostics, found)
     position = position_columns(table, request.others)
     column_map = ColumnMap(found, position, others, {}, source_flags(diagnostics, found), shapes)
     used = set(column_map.names)

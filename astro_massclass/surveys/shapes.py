@@ -28,6 +28,8 @@ class Shape(Diagnostic):
         For a type: its codes or words, in lower case.
     bit
         For a bit mask: the bit that is set for an extended source.
+    elsewhere
+        For a name that means the same beside other surveys' bands: why it is not read there.
     """
 
     star: float = 0.0
@@ -38,6 +40,7 @@ class Shape(Diagnostic):
     point: tuple[str | int, ...] = ()
     extended: tuple[str | int, ...] = ()
     bit: int = 0
+    elsewhere: str = ""
 
 
 def _with_band(names: str) -> str:
@@ -63,7 +66,15 @@ _ALL = (
     # The Hubble Source Catalog scales its index to 1 for a star. The first of two records for a column is taken.
     Shape("hubble_ci", "ci", SPACE_CAMERAS, "^match_?(id|ra)$", star=1.0, cut=1.4, valid=_INDEX),
     # LEGUS and PHANGS: the magnitude within 1 pixel minus that within 3 (Adamo et al. 2017).
-    Shape("ci", _with_band("(phangs_|legus_)?ci|concentration_index"), SPACE_CAMERAS, star=1.1, cut=1.3, valid=_INDEX),
+    Shape(
+        "ci",
+        _with_band("(phangs_|legus_)?ci|concentration_index"),
+        SPACE_CAMERAS,
+        star=1.1,
+        cut=1.3,
+        valid=_INDEX,
+        elsewhere="a concentration index, whose cut is known only for images from space",
+    ),
     # Pan-STARRS advises 0.05. In a galaxy's disc, the neighbours of a star add that much to its Kron flux.
     Shape(
         "kron",

@@ -140,6 +140,22 @@ def test_a_shape_and_a_velocity_can_be_named_and_are_remembered():
     assert (evidence["extended"][0] > 0.9, evidence["velocity"][0], evidence["velocity_err"][0]) == (True, -180, 5)
 
 
+@pytest.mark.parametrize(
+    ("names", "columns", "listed"),
+    [
+        ("gmag rmag CI", None, ["CI"]),
+        ("gmag rmag CI_r plx_ci", None, ["CI_r"]),
+        ("gmag rmag CI", {"ci": "CI"}, []),
+        ("gmag F814W_VEGA CI", None, []),
+    ],
+)
+def test_a_concentration_index_from_the_ground_is_listed_as_unused(names, columns, listed):
+    column_map = find_columns(Table(names=names.split()), columns)
+    assert list(column_map.unused) == listed
+    assert ("known only for images from space" in column_map.unused_note()) == bool(listed)
+    assert bool(column_map.shapes) != bool(listed)
+
+
 def test_real_clusters_are_extended_and_real_stars_mostly_not():
     clusters = Table.read(real("contaminants/legus_clusters.csv"))
     clusters = clusters[clusters["visual_class"] < 3]
