@@ -10,7 +10,7 @@ from astropy.table import Table, vstack
 import astro_massclass as mc
 from astro_massclass.columns.find import find_columns
 from astro_massclass.models.schemes import MASSIVE_STARS
-from astro_massclass.observing.estimates import GLOW
+from astro_massclass.observing.candidate_fits import GLOW
 from astro_massclass.photometry.extract import read_band
 from astro_massclass.sky.positions import require_positions
 from astro_massclass.sky.registry import galaxy_named

@@ -39,7 +39,7 @@ def clear_cache() -> int:
     return len(paths)
 
 
-class Entry:
+class CacheEntry:
     """The place of one answer. With `refresh`, what is there is ignored and replaced."""
 
     def __init__(self, url: str, query: str, refresh: bool) -> None:

@@ -25,7 +25,7 @@ from ..surveys.archives import (
 )
 from . import sdss
 from .area import Area
-from .client import Options
+from .client import FetchOptions
 from .routes import ask_catalogue, ask_route, gaia_release, url_of
 from .tiles import Tile
 
@@ -37,7 +37,7 @@ _PLACES = ((152.7533, -4.6928), (150.0004, 5.3322), (182.7533, -4.6928))
 
 def check_archives() -> Iterator[tuple[str, bool, str]]:
     """Yield, for each route, its name, whether it is as expected, and what was found. The cache is not read."""
-    options = Options(refresh=True, quiet=True, retries=0)
+    options = FetchOptions(refresh=True, quiet=True, retries=0)
     checks: dict[str, Callable[[], str]] = {}
     for archive in (gaia_archive(gaia_release(conf.gaia_table)), PS1, SPITZER, TWOMASS, WISE):
         for route in (route for route in archive.routes if url_of(route.service)):
@@ -58,7 +58,7 @@ def check_archives() -> Iterator[tuple[str, bool, str]]:
         yield name, *found
 
 
-def _route(archive: Archive, route: Route, options: Options) -> str:
+def _route(archive: Archive, route: Route, options: FetchOptions) -> str:
     ra, dec = np.transpose(_PLACES)
     answer = ask_route(archive, route, Area.around((ra, dec), _RADIUS), options)
     if not answer.client.rows:
@@ -81,7 +81,7 @@ def _route(archive: Archive, route: Route, options: Options) -> str:
     return f"{', '.join(notes)}."
 
 
-def _catalogue(galaxies: list[Galaxy], service: Service, options: Options) -> str:
+def _catalogue(galaxies: list[Galaxy], service: Service, options: FetchOptions) -> str:
     answers = {
         galaxy.name: ask_catalogue(galaxy, service, Area(Tile.field(galaxy.ra, galaxy.dec, _RADIUS)), options)
         for galaxy in galaxies

@@ -18,7 +18,7 @@ from ..errors import ArchiveError, ColumnError, QueryError
 from ..progress import Progress, Stop, in_background, progress_bar
 from ..surveys.archives import Service
 from .answers import is_marked_as_cut, read_answer
-from .cache import Entry
+from .cache import CacheEntry
 from .http import Endpoint, Session, TooSlow, Unavailable, with_retries
 from .tiles import Cones, Upload
 
@@ -67,7 +67,7 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Options:
+class FetchOptions:
     """How a run asks. With `cached_only`, nothing is sent, and `NotCached` is raised instead."""
 
     progress: Progress = field(default_factory=Progress)
@@ -102,7 +102,7 @@ class Client(ABC, Generic[Batch]):
         How many cones the service has turned out to take in a query, if there is a limit.
     """
 
-    def __init__(self, survey: str, service: Service, url: str, options: Options) -> None:
+    def __init__(self, survey: str, service: Service, url: str, options: FetchOptions) -> None:
         self.survey, self.service, self.options = survey, service, options
         self.endpoint = Endpoint(f"{survey} at {service.name}", url)
         self.queries: list[str] = []
@@ -112,8 +112,8 @@ class Client(ABC, Generic[Batch]):
         self._stop = Stop(options.progress.stop)
         self._lock = threading.Lock()
         self._row_limit: int | None = None
-        self._unconfirmed: list[tuple[Entry, bytes]] = []
-        self._splits: list[Entry] = []
+        self._unconfirmed: list[tuple[CacheEntry, bytes]] = []
+        self._splits: list[CacheEntry] = []
 
     @abstractmethod
     def query(self, selection: Selection, batch: Batch) -> Query:
@@ -174,8 +174,8 @@ class Client(ABC, Generic[Batch]):
         self._unconfirmed.append((entry, document))
         return tables
 
-    def _entry(self, query: Query) -> Entry:
-        return Entry(self.endpoint.url, query.text, self.options.refresh)
+    def _entry(self, query: Query) -> CacheEntry:
+        return CacheEntry(self.endpoint.url, query.text, self.options.refresh)
 
     def _work(
         self, selection: Selection, task: _Task[Batch], keep: Callable[[Table], Table]
@@ -254,7 +254,7 @@ class Client(ABC, Generic[Batch]):
             is_marked &= rows % 100 == 0
         return is_marked or rows >= self.row_limit or rows % 1000 == 0
 
-    def _split(self, task: _Task[Batch], entry: Entry) -> list[_Task[Batch]]:
+    def _split(self, task: _Task[Batch], entry: CacheEntry) -> list[_Task[Batch]]:
         if not (parts := task.batch.split(2)):
             for earlier in self._splits:
                 earlier.remove()
@@ -265,7 +265,7 @@ class Client(ABC, Generic[Batch]):
         self._splits.append(entry)
         return [_Task(part, task.shrinks) for part in parts]
 
-    def _shrunk(self, task: _Task[Batch], entry: Entry) -> list[_Task[Batch]]:
+    def _shrunk(self, task: _Task[Batch], entry: CacheEntry) -> list[_Task[Batch]]:
         self._unconfirmed.append((entry, _SPLIT % (4, conf.max_rows)))
         return [_Task(part, task.shrinks + 1) for part in task.batch.split(4)]
 
@@ -280,7 +280,7 @@ class Client(ABC, Generic[Batch]):
             problem = f"answered with other columns than expected. {error.problem.rstrip('.')}"
             raise self.endpoint.error(problem) from error
 
-    def _used(self, query: Query, entry: Entry, sources: Table, keep: Callable[[Table], Table]) -> Table:
+    def _used(self, query: Query, entry: CacheEntry, sources: Table, keep: Callable[[Table], Table]) -> Table:
         with self._lock:
             self.queries.append(query.text)
             self.dates.append(entry.date)

@@ -10,7 +10,7 @@ from ..errors import MassclassError, listed
 from ..hints import Columns, Surveys, Systems
 from ..progress import OnProgress, Progress, watched
 from ..surveys.registry import band_named
-from .client import Options
+from .client import FetchOptions
 from .completion import Completion, LocalCatalogue, Supply
 from .routes import Fetcher
 
@@ -92,7 +92,7 @@ def fetch_photometry(
     choices = {"spitzer": spitzer, "ps1": ps1, "gaia": gaia, "twomass": twomass, "wise": wise}
 
     def work(progress: Progress) -> Table:
-        supply = Supply(Fetcher(Options(progress, refresh, quiet)), choices, survey, system, bands)
+        supply = Supply(Fetcher(FetchOptions(progress, refresh, quiet)), choices, survey, system, bands)
         completion = Completion(table.copy(), supply, columns)
         completion.run()
         return completion.table

@@ -43,7 +43,7 @@ _NEIGHBOURS = 1.0
 
 
 @dataclass(frozen=True)
-class Field:
+class SkyField:
     """A piece of sky. Sources within `radius` degrees, and brighter than any `max_mag` in Gaia's G, are classified.
 
     `body` sets the foreground apart.
@@ -73,7 +73,7 @@ class Field:
 
 def find_field(
     target: str | SkyCoord, radius: u.Quantity | str | None = None, max_mag: float | bool | None = None
-) -> Field:
+) -> SkyField:
     """Return the field of a registry galaxy, of any other name, or of a centre. See `classify_galaxy`."""
     galaxy = galaxy_named(target) if isinstance(target, str) else None
     if radius is None:
@@ -91,7 +91,7 @@ def find_field(
         name = target if isinstance(target, str) else "{:.4f} {:+.4f}".format(*body.position)
         (host,) = hosts(*np.transpose([body.position]))
         galaxy = GALAXIES[host] if host >= 0 else None
-    field = Field(name, size, body, galaxy, _cut(galaxy, max_mag))
+    field = SkyField(name, size, body, galaxy, _cut(galaxy, max_mag))
     if field.max_mag is None and size > MAX_RADIUS:
         raise _too_wide(size)
     return field
@@ -137,13 +137,13 @@ def _resolved(name: str) -> SkyCoord:
         ) from error
 
 
-def gaia_field(field: Field, supply: Supply) -> Table:
+def gaia_field(field: SkyField, supply: Supply) -> Table:
     """Return Gaia's sources in and around a field."""
     deepest = None if field.max_mag is None else round(field.max_mag + _NEIGHBOURS, 3)
     return supply.sources(supply.gaia, Area(Tile.field(*field.body.position, field.gaia_radius), max_mag=deepest))
 
 
-def fetch_field(field: Field, supply: Supply) -> Table:
+def fetch_field(field: SkyField, supply: Supply) -> Table:
     """Return a field's sources, with every survey matched to them and the foreground flagged."""
     at_hand: dict[str, Table] = {}
     gaia, is_own = supply.gaia, SPITZER.key in supply.own
@@ -168,7 +168,7 @@ def fetch_field(field: Field, supply: Supply) -> Table:
     return completion.table
 
 
-def _rows(field: Field, supply: Supply, at_hand: dict[str, Table]) -> Table:
+def _rows(field: SkyField, supply: Supply, at_hand: dict[str, Table]) -> Table:
     """Return the table that the other surveys are matched to. What is fetched on the way is put `at_hand`."""
     table: Table | None = None
     if SPITZER.key in supply.own:
@@ -184,7 +184,7 @@ def _rows(field: Field, supply: Supply, at_hand: dict[str, Table]) -> Table:
     return table
 
 
-def _luminous(field: Field, supply: Supply, at_hand: dict[str, Table]) -> Table:
+def _luminous(field: SkyField, supply: Supply, at_hand: dict[str, Table]) -> Table:
     if supply.gaia.key in supply.left_out:
         raise MassclassError(f"{field.name} is cut in Gaia's G, which needs Gaia. Give --max-mag none and a --radius.")
     at_hand[supply.gaia.key] = gaia_field(field, supply)
@@ -193,7 +193,7 @@ def _luminous(field: Field, supply: Supply, at_hand: dict[str, Table]) -> Table:
     return _checked(field, stars["ra", "dec"][np.ma.filled(magnitudes, np.nan) < field.max_mag])
 
 
-def _union(field: Field, supply: Supply, at_hand: dict[str, Table]) -> Table:
+def _union(field: SkyField, supply: Supply, at_hand: dict[str, Table]) -> Table:
     """List every source of SEIP, Pan-STARRS and Gaia once. SEIP alone has few in discs, and none in most of the sky."""
     rows = Table({"ra": np.empty(0), "dec": np.empty(0)})
     for archive in (SPITZER, PS1, supply.gaia):
@@ -213,7 +213,7 @@ def _union(field: Field, supply: Supply, at_hand: dict[str, Table]) -> Table:
     return _checked(field, rows)
 
 
-def _checked(field: Field, rows: Table) -> Table:
+def _checked(field: SkyField, rows: Table) -> Table:
     if not len(rows):
         raise ArchiveError(f"No survey has a source in {field.name}.", "Give a list of your own with --spitzer FILE.")
     if len(rows) > MAX_POSITIONS:

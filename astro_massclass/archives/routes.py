@@ -27,7 +27,7 @@ from ..surveys.archives import (
     SpitzerCatalogue,
 )
 from .area import Area
-from .client import NotCached, Options, Selection
+from .client import FetchOptions, NotCached, Selection
 from .discovery import discover, named_tables
 from .record import Fetched
 from .sources import joined, no_sources, read_route
@@ -59,7 +59,7 @@ def url_of(service: Service) -> str | None:
     return f"{root}/{service.beside[1]}" if last == service.beside[0] else None
 
 
-def connect(survey: str, service: Service, options: Options) -> AnyClient:
+def connect(survey: str, service: Service, options: FetchOptions) -> AnyClient:
     """Return a client for a service."""
     kinds: dict[str, type[AnyClient]] = {"TAP": TapClient, "ASU": VizierClient, "XMatch": XMatchClient}
     return kinds[service.protocol](survey, service, url_of(service) or "", options)
@@ -100,7 +100,7 @@ def ask(client: AnyClient, selection: Selection, area: Area) -> Answer:
     return Answer(client, selection.table, client.sources(selection, area.cones(client.service), area.keep))
 
 
-def ask_route(archive: Archive, route: Route, area: Area, options: Options) -> Answer:
+def ask_route(archive: Archive, route: Route, area: Area, options: FetchOptions) -> Answer:
     """Ask one route of an archive. If it refuses, the optional columns are left out."""
     selection, lesser = (selection_of(archive, route, area.max_mag, optional) for optional in (True, False))
     try:
@@ -111,7 +111,7 @@ def ask_route(archive: Archive, route: Route, area: Area, options: Options) -> A
     return ask(connect(archive.name, route.service, options), lesser, area)
 
 
-def ask_catalogue(galaxy: Galaxy, service: Service, area: Area, options: Options) -> Answer:
+def ask_catalogue(galaxy: Galaxy, service: Service, area: Area, options: FetchOptions) -> Answer:
     """Ask one service for a galaxy's Spitzer catalogue. XMatch can't list tables, so VizieR does that for it."""
     client = connect(SPITZER.name, service, options)
     guide = connect(SPITZER.name, VIZIER, options) if isinstance(client, XMatchClient) else client
@@ -130,7 +130,7 @@ def ask_catalogue(galaxy: Galaxy, service: Service, area: Area, options: Options
 class Fetcher:
     """Fetches sources in the form of `sources`, and keeps a `record` of where they came from."""
 
-    options: Options = field(default_factory=Options)
+    options: FetchOptions = field(default_factory=FetchOptions)
     record: list[Fetched] = field(default_factory=list)
 
     def sources(self, archive: Archive, area: Area) -> tuple[Table, str]:
@@ -178,7 +178,7 @@ class Fetcher:
         if entry.failed:
             log.warning(entry.failed)
 
-    def _first(self, ways: Sequence[Callable[[Options], Answer]], is_covered: bool) -> Answer:
+    def _first(self, ways: Sequence[Callable[[FetchOptions], Answer]], is_covered: bool) -> Answer:
         """Return the first answer, and from the cache if any route's is there.
 
         Where the area `is_covered`, an answer with no rows at all is not cached, and is only the last resort.

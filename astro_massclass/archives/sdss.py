@@ -20,7 +20,7 @@ from ..io.read import open_table
 from ..io.write import table_format, write_file
 from ..output import check_output
 from ..progress import Progress, Stop, progress_bar
-from .cache import Entry
+from .cache import CacheEntry
 from .http import Endpoint, Unavailable, as_unavailable, failure_of, refusal, with_retries
 
 _STARS = (
@@ -80,7 +80,7 @@ class _SkyServer:
                 raise Unavailable("its answer is empty, cut short or not the table asked for")
             return bytes(answer.content)
 
-        entry = Entry(self.url, query, self._refresh)
+        entry = CacheEntry(self.url, query, self._refresh)
         if not (document := entry.read()):
             entry.write(document := with_retries(self.endpoint, ask, Progress(), Stop(), self._retries))
         return _parsed(document)

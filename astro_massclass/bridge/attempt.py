@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from .delivery import Delivery
 from .result import Result, next_number
-from .settings import Fault, Settings
+from .settings import Fault, TableSettings
 
 
 class Job(Enum):
@@ -23,7 +23,7 @@ class CancelledError(Exception):
 
 
 @dataclass(frozen=True)
-class Step:
+class Stage:
     """How far the work is. `total` is 0 while its length is unknown."""
 
     step: str
@@ -44,8 +44,8 @@ class Attempt:
     """A job with its settings. `result`, `delivery` and `outcome` are each set once, as far as the work gets."""
 
     job: Job
-    settings: Settings
-    step: Step = Step("Waiting")
+    settings: TableSettings
+    step: Stage = Stage("Waiting")
     result: Result | None = None
     delivery: Delivery | None = None
     outcome: Outcome | None = None
@@ -69,4 +69,4 @@ class Attempt:
     def report(self, step: str, done: int = 0, total: int = 0) -> None:
         """Note the progress, or end the work if it was cancelled."""
         self.check()
-        self.step = Step(step, done, total)
+        self.step = Stage(step, done, total)

@@ -22,11 +22,11 @@ from ..report.star import describe_star
 from ..report.summary import Tally
 from ..version import __version__
 from .clicks import CLICK_RADIUS, Click, Clicks, Rows
-from .hub import BRIDGE_KEY, HUB_ERRORS, Connection, Handler, Parameters, in_background, is_bridge
+from .hub import BRIDGE_KEY, HUB_ERRORS, Connection, Handler, Parameters, is_bridge, start_thread
 from .inbox import local_copy
 from .outbox import Outbox
 from .publish import RESULT_ID, Publisher, is_echo, new_id
-from .settings import Settings
+from .settings import TableSettings
 from .store import Store
 from .work import Worker, unexpected
 
@@ -103,7 +103,7 @@ class Bridge:
         say: Callable[[str], None] | None = None,
     ) -> None:
         model = model if model == "auto" else resolve_model(model, Table())
-        settings = Settings(
+        settings = TableSettings(
             model, dict(columns or {}), distance, ebv, priors, metallicity, survey, system, units or None
         )
         settings.check()
@@ -129,7 +129,7 @@ class Bridge:
             self._publisher.outbox, self._stopping = Outbox(), threading.Event()
             if not self._join():
                 self._say("Waiting for a SAMP hub: start TOPCAT or Aladin.")
-            self._keeper = in_background(self._keep, self._stopping)
+            self._keeper = start_thread(self._keep, self._stopping)
         return self
 
     def open_panel(self, browser: bool = True, port: int = 0) -> str:

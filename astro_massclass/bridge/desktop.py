@@ -13,7 +13,7 @@ from matplotlib.colors import to_hex, to_rgb
 from ..columns.find import position_columns
 from ..hints import Columns
 from ..models.results import probability_columns
-from ..report.style import look
+from ..report.style import class_style
 from ..sky.positions import find_positions
 from ..values import booleans, measured, plain, texts, ucd_of, unit_of
 
@@ -82,7 +82,7 @@ def aladin_filter(*schemes: Sequence[str]) -> str:
     for classes in schemes:
         for name in classes:
             if re.fullmatch(r"[A-Za-z0-9_]+", name):  # any other name could be read as script
-                style = look(name, classes)
+                style = class_style(name, classes)
                 shape = _ALADIN_SHAPES.get(style["marker"], "square")
                 colour = _on_dark_sky(style["color"])
                 rules[name] = f'${{mc_class}}="{name}" && ${{mc_reliable}}="T" {{draw {colour} {shape}}}'

@@ -60,7 +60,7 @@ def samp_text(text: str) -> str:
     return "".join(map(spelt, unicodedata.normalize("NFKD", text)))
 
 
-def in_background(work: Callable[..., object], *arguments: object) -> threading.Thread:
+def start_thread(work: Callable[..., object], *arguments: object) -> threading.Thread:
     """Run something in a thread that won't keep the program from ending."""
     thread = threading.Thread(target=work, args=arguments, daemon=True)
     thread.start()
@@ -77,7 +77,7 @@ def _within(seconds: float, work: Callable[..., _Value], *arguments: object) -> 
         except Exception as error:
             done.set_exception(error)
 
-    in_background(call)
+    start_thread(call)
     return done.result(seconds)
 
 
@@ -120,7 +120,7 @@ class Connection:
         def receive(
             key: str, sender: str, message_id: str | None, mtype: str, parameters: Parameters, extra: object
         ) -> None:
-            in_background(handler, sender, message_id, parameters)
+            start_thread(handler, sender, message_id, parameters)
 
         return receive
 

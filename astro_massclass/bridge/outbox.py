@@ -13,7 +13,7 @@ from astropy.table import Table
 
 from ..pipeline.tables import write_table
 from .delivery import Delivery, Recipient
-from .hub import Connection, in_background, samp_text
+from .hub import Connection, samp_text, start_thread
 
 #: Seconds that a file waits for a client that never replies, as Aladin with an empty stack doesn't.
 PATIENCE = 600
@@ -69,8 +69,8 @@ class Outbox:
         self._offers.append(delivery := Delivery(recipients))
         for client, mtype, path in calls:
             parameters = {"url": path.as_uri(), "name": samp_text(name), "table-id": table_id}
-            in_background(connection.call, client, f"{table_id}:{client}", mtype, parameters, recipients[client].reply)
-        in_background(self._withdraw, connection, table_id, delivery, files)
+            start_thread(connection.call, client, f"{table_id}:{client}", mtype, parameters, recipients[client].reply)
+        start_thread(self._withdraw, connection, table_id, delivery, files)
         return delivery
 
     def _withdraw(self, connection: Connection, table_id: str, delivery: Delivery, files: list[Path]) -> None:

@@ -19,7 +19,7 @@ from ..models.results import probability_columns
 from .clicks import Selections
 from .delivery import Delivery, Recipient
 from .desktop import aladin_filter, aladin_hide
-from .hub import Connection, in_background, is_bridge, samp_text
+from .hub import Connection, is_bridge, samp_text, start_thread
 from .outbox import PATIENCE, Outbox
 from .result import Numbering, Result
 from .store import MAX_TABLES, Store
@@ -108,7 +108,7 @@ class Publisher:
         finally:
             self._store.count_offer()
         if script:
-            in_background(self._run_script, connection, delivery, "\n".join(script), is_filtered)
+            start_thread(self._run_script, connection, delivery, "\n".join(script), is_filtered)
         return self._tell_refusals(delivery, f"load '{result.name}'")
 
     def _run_script(self, connection: Connection, delivery: Delivery, script: str, is_filtered: bool) -> None:
@@ -130,5 +130,5 @@ class Publisher:
         parameters = {"table-id": result.table_id, "row-list": list(map(str, rows.tolist()))}
         for client, recipient in delivery.recipients.items():
             self.selections.note_rows_sent(client, [(result, rows)])
-            in_background(connection.call, client, new_id(), _ROW_LIST, parameters, recipient.reply)
+            start_thread(connection.call, client, new_id(), _ROW_LIST, parameters, recipient.reply)
         return self._tell_refusals(delivery, "select the rows")

@@ -13,7 +13,7 @@ from ..hints import Floats, Ints
 from ..sky.geometry import arc, unit_vectors
 from ..sky.positions import find_positions
 from ..values import texts
-from .settings import Settings
+from .settings import TableSettings
 
 #: Numbers tables, attempts, results and clicks in one sequence, so that any two can be put in order.
 next_number = itertools.count(1).__next__
@@ -59,7 +59,7 @@ class Result:
 
     name: str
     table: Table
-    settings: Settings
+    settings: TableSettings
     table_id: str
     numberings: dict[str, Numbering]
     message: str

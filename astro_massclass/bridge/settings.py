@@ -33,7 +33,7 @@ class Fault:
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class TableSettings:
     """The arguments of `classify`, and the `units` of columns. `edited` names those that were set on a card."""
 
     model: ModelLike = "auto"
@@ -66,12 +66,12 @@ class Settings:
             result.add_columns(assumed_columns(where))
         return result, warnings
 
-    def for_table(self, table: Table) -> Settings:
+    def for_table(self, table: Table) -> TableSettings:
         """Keep only the columns that this table has: the next one may come from another catalogue."""
         present = {name.lower() for name in table.colnames}
         return replace(self, columns={key: name for key, name in self.columns.items() if name.lower() in present})
 
-    def with_edits_of(self, other: Settings) -> Settings:
+    def with_edits_of(self, other: TableSettings) -> TableSettings:
         """Take what was set on another table's card."""
         return replace(self, edited=other.edited, **{name: getattr(other, name) for name in other.edited})
 
@@ -92,7 +92,7 @@ class Settings:
             try:
                 make_request(header, self.columns, self.survey, self.system, model.bands)
                 star = Table({column: [np.nan] for column in blanks.values()})
-                Settings(model, blanks, priors=self.priors, system="vega").classify(star)
+                TableSettings(model, blanks, priors=self.priors, system="vega").classify(star)
             except MassclassError as error:
                 problems.append(error)
             else:

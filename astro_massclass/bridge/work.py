@@ -25,12 +25,12 @@ from ..sky.positions import find_positions
 from ..sky.registry import galaxy_named
 from .attempt import Attempt, CancelledError, Job, Outcome
 from .desktop import add_subsets, mark_positions
-from .hub import in_background
+from .hub import start_thread
 from .inbox import read_tables
 from .publish import Publisher, new_id
 from .result import Numbering, Result
 from .same_field import is_same_field
-from .settings import Fault, Settings
+from .settings import Fault, TableSettings
 from .store import Entry, Store, Target
 
 
@@ -62,11 +62,11 @@ def lacks_photometry(entry: Entry) -> bool:
         return False
 
 
-def _bands(table: Table, settings: Settings) -> list[str]:
+def _bands(table: Table, settings: TableSettings) -> list[str]:
     return list(find_columns(settings.with_units(table), settings.columns, settings.survey, settings.system).bands)
 
 
-def archive_model(settings: Settings) -> Model:
+def archive_model(settings: TableSettings) -> Model:
     """Refuse a model that can't read the archives' bands, before any position is sent to them."""
     try:
         return fetchable_model(settings.model)
@@ -84,12 +84,12 @@ class Worker:
     """
 
     def __init__(
-        self, defaults: Settings, fetch: bool, store: Store, publisher: Publisher, say: Callable[[str], None]
+        self, defaults: TableSettings, fetch: bool, store: Store, publisher: Publisher, say: Callable[[str], None]
     ) -> None:
         self.defaults, self.fetches, self.store, self.publisher, self.say = defaults, fetch, store, publisher, say
         self._turn, self._archives, self._lock = threading.Semaphore(2), threading.Lock(), threading.RLock()
 
-    def set_defaults(self, settings: Settings) -> None:
+    def set_defaults(self, settings: TableSettings) -> None:
         """Change the settings of the tables to come. What was set on a card still holds for its table."""
         settings.check()
         self.defaults = replace(settings, edited=frozenset())
@@ -125,14 +125,14 @@ class Worker:
                 entry.attempt = Attempt(Job.FETCH, attempt.settings)
                 self._run(entry, entry.attempt)
 
-    def start(self, entry: Entry, job: Job, settings: Settings) -> None:
+    def start(self, entry: Entry, job: Job, settings: TableSettings) -> None:
         """Begin another attempt. Asking for the one that is under way, as a double click does, changes nothing."""
         if entry.table is None and job is not Job.FETCH_GALAXY:
             raise MassclassError("There is no table to work on. Send it again from its program.")
         with self._lock:
             if not entry.attempt.is_running:
                 entry.attempt = Attempt(job, settings)
-                in_background(self._run_and_tell, entry, entry.attempt)
+                start_thread(self._run_and_tell, entry, entry.attempt)
             elif job is not entry.attempt.job or settings is not entry.attempt.settings:
                 raise MassclassError("This table is still being worked on. Wait, or cancel that.")
 
@@ -147,11 +147,11 @@ class Worker:
             for entry in same:
                 if entry.table is None:  # it failed, and this try takes its place
                     self.store.remove(entry)
-            settings = Settings(self.defaults.model, distance=host, priors=self.defaults.priors)
+            settings = TableSettings(self.defaults.model, distance=host, priors=self.defaults.priors)
             entry = Entry(name, None, Attempt(Job.FETCH_GALAXY, settings), message=new_id(), target=target)
-            in_background(self._run_and_tell, self.store.add_entry(entry), entry.attempt)
+            start_thread(self._run_and_tell, self.store.add_entry(entry), entry.attempt)
 
-    def fetch_galaxy_again(self, entry: Entry, target: Target, settings: Settings) -> None:
+    def fetch_galaxy_again(self, entry: Entry, target: Target, settings: TableSettings) -> None:
         """Begin to fetch a galaxy that couldn't be fetched, perhaps under another name or with another radius."""
         name, host = _name_and_host(target)
         with self._lock:
@@ -277,7 +277,7 @@ class Worker:
         self.say("\n".join([*lines, *(f"Warning: {warning}" for warning in warnings)]))
 
 
-def _star_rows(entry: Entry, settings: Settings) -> Ints:
+def _star_rows(entry: Entry, settings: TableSettings) -> Ints:
     """Return the result's row for each row that the sender has."""
     if entry.star_rows is not None:
         return entry.star_rows
@@ -292,7 +292,7 @@ def _name_and_host(target: Target) -> tuple[str, str | None]:
     return (galaxy.name, galaxy.name) if galaxy else (target.name, None)
 
 
-def _other_bands(table: Table, settings: Settings) -> ColumnError:
+def _other_bands(table: Table, settings: TableSettings) -> ColumnError:
     """Make the error for a table that has photometry, though none that the chosen model reads."""
     model = resolve_model(settings.model, table)
     bands = _bands(table, settings)

@@ -35,10 +35,10 @@ def settle_surveys(table: Table, found: list[Candidate], request: Request) -> No
         kinds = list({_kind(c): c for c in fellows}.values())
         for candidate in fellows:
             same, other = (capitals, small) if candidate.is_capital else (small, capitals)
-            company = letters.Company(same, other, candidate.is_capital, has_case, bool(gaia) and "G" not in gaia)
+            letter_set = letters.LetterSet(same, other, candidate.is_capital, has_case, bool(gaia) and "G" not in gaia)
             if (
                 candidate.letter == "v"
-                and company.v_is_violet
+                and letter_set.v_is_violet
                 and not (candidate.given or set(named) & set(_surveys(candidate)))
             ):
                 candidate.reason = (
@@ -46,13 +46,17 @@ def settle_surveys(table: Table, found: list[Candidate], request: Request) -> No
                 )
             if len(candidate.spellings) == 1:
                 continue
-            if not candidate.given and not candidate.spelling.certainty and company.ends_optical_set(candidate.letter):
+            if (
+                not candidate.given
+                and not candidate.spelling.certainty
+                and letter_set.ends_optical_set(candidate.letter)
+            ):
                 candidate.spellings = [s for s in candidate.spellings if s.band.system == "ab"] or candidate.spellings
             if not set(named) & set(_surveys(candidate)) and _by_camera(candidate, kinds):
                 continue
             alike = {c.spelling.band.survey for c in witnesses if _is_same_set(c, candidate)}
             if not (len(alike) == 1 and candidate.narrow(list(alike))) and not _by_survey(candidate, kinds, named):
-                plain.append((candidate, company))
+                plain.append((candidate, letter_set))
     _by_convention(plain, styles, request)
 
 
@@ -132,17 +136,17 @@ def _surveys(candidate: Candidate) -> list[str]:
 
 
 def _by_convention(
-    plain: list[tuple[Candidate, letters.Company]], styles: dict[str, list[Candidate]], request: Request
+    plain: list[tuple[Candidate, letters.LetterSet]], styles: dict[str, list[Candidate]], request: Request
 ) -> None:
     sloan_like: dict[str, list[Candidate]] = defaultdict(list)
-    for candidate, company in plain:
+    for candidate, letter_set in plain:
         if candidate.spelling.band.system == "vega" and _by_model(candidate, request):
             continue
         candidate.assumed = True
         if candidate.spelling.certainty or not re.fullmatch(r"[a-z]|k_?s", candidate.letter):
             continue  # the records are in order of preference
         style = candidate.spelling.style
-        family = letters.family(candidate.letter, company)
+        family = letters.family(candidate.letter, letter_set)
         if family is None and _by_model(candidate, request):
             candidate.assumed = False
             continue
@@ -185,10 +189,10 @@ def _by_letters(sets: list[list[Candidate]], request: Request) -> None:
     largest = max(sets, key=len, default=[])
     given = [candidate for fellows in sets for candidate in fellows if candidate.given]
     for fellows in sets:
-        company = [*largest, *given] if fellows is largest or all(c.given for c in fellows) else fellows
-        survey = letters.sloan_like_survey({candidate.letter for candidate in company}, model_letters)
+        together = [*largest, *given] if fellows is largest or all(c.given for c in fellows) else fellows
+        survey = letters.sloan_like_survey({candidate.letter for candidate in together}, model_letters)
         if survey is None:
-            raise _unsettled(company, "Rubin's, DECam's, or SDSS's joined to Pan-STARRS's", "rubin")
+            raise _unsettled(together, "Rubin's, DECam's, or SDSS's joined to Pan-STARRS's", "rubin")
         is_stray_y = [c.letter for c in fellows] == ["y"] and "u" in (c.letter for c in largest) and not model_letters
         for candidate in fellows:
             candidate.narrow([survey, *SLOAN])

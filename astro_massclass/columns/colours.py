@@ -38,7 +38,7 @@ class Colour:
 
 
 @dataclass(frozen=True)
-class Step:
+class ColourStep:
     """How a colour leads from a column, real or stand-in, to a new band. `relation` is as in `BandColumn`."""
 
     base: str
@@ -47,7 +47,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class _Known:
+class _ReachedBand:
     """A band that is known or has been reached. `style` is its column's name, with ``@`` for the band."""
 
     column: str
@@ -57,12 +57,12 @@ class _Known:
     unit: u.UnitBase
 
 
-def with_stand_ins(table: Table, bands: BandColumns) -> tuple[Table, dict[str, Step]]:
+def with_stand_ins(table: Table, bands: BandColumns) -> tuple[Table, dict[str, ColourStep]]:
     """Return the table's header with a column for each band that its colours lead to, and the way to each."""
     colours = _colours(table)
     if not colours:
         return table, {}
-    known = [_known(where) for where in bands.values() if not metadata.is_flux(where.unit) and where.index is None]
+    known = [_reached(where) for where in bands.values() if not metadata.is_flux(where.unit) and where.index is None]
     has_case = case_counts(table.colnames)
     header, steps = Table(table[:0], copy=False), {}
     # Gaia's BP - RP gives both bands only roughly, so every other way is tried first.
@@ -73,11 +73,11 @@ def with_stand_ins(table: Table, bands: BandColumns) -> tuple[Table, dict[str, S
         known.append(replace(base, column=name, token=token))
         if name not in header.colnames:
             header[name] = Column([], dtype=float, unit=base.unit)
-            steps[name] = Step(base.column, colour.column, relation)
+            steps[name] = ColourStep(base.column, colour.column, relation)
     return header, steps
 
 
-def through_colours(table: Table, bands: BandColumns, steps: dict[str, Step]) -> BandColumns:
+def through_colours(table: Table, bands: BandColumns, steps: dict[str, ColourStep]) -> BandColumns:
     """Put each colour, and the band that it starts from, in the place of its stand-in."""
     errors = ErrorNames(table.colnames)
     by_column = {where.column: where for where in bands.values()}
@@ -136,12 +136,12 @@ def _lacks_sign(column: Column, colour: Colour) -> bool:
     return len(colour.blue) == len(colour.red) == 1 and not is_shown
 
 
-def _known(where: BandColumn) -> _Known:
+def _reached(where: BandColumn) -> _ReachedBand:
     spellings = speller().spellings(where.column, frozenset([where.band.survey]))
     if spelling := next((one for one in spellings if one.band == where.band), None):
-        return _Known(where.column, spelling.token, spelling.style + spelling.join, where.dereddened, where.unit)
+        return _ReachedBand(where.column, spelling.token, spelling.style + spelling.join, where.dereddened, where.unit)
     token = where.band.spellings[0] if where.band.filter.isdigit() else where.band.filter
-    return _Known(where.column, token, "@mag", where.dereddened, where.unit)
+    return _ReachedBand(where.column, token, "@mag", where.dereddened, where.unit)
 
 
 def _is_same_band(one: str, other: str) -> bool:
@@ -151,7 +151,7 @@ def _is_same_band(one: str, other: str) -> bool:
     return bool(bands & others)
 
 
-def _exact_ways(colours: list[Colour], known: list[_Known]) -> Iterator[tuple[_Known, str, Colour, str]]:
+def _exact_ways(colours: list[Colour], known: list[_ReachedBand]) -> Iterator[tuple[_ReachedBand, str, Colour, str]]:
     """Yield each known band, with a new one that a colour leads to, that colour and how it is applied."""
     for base in known:
         for colour in (colour for colour in colours if colour.dereddened == base.dereddened):
@@ -164,8 +164,8 @@ def _exact_ways(colours: list[Colour], known: list[_Known]) -> Iterator[tuple[_K
 
 
 def _gaia_ways(
-    colours: list[Colour], known: list[_Known], bands: BandColumns
-) -> Iterator[tuple[_Known, str, Colour, str]]:
+    colours: list[Colour], known: list[_ReachedBand], bands: BandColumns
+) -> Iterator[tuple[_ReachedBand, str, Colour, str]]:
     g = bands.get(f"{GAIA}.G")
     for base in (one for one in known if g and one.column == g.column):
         for colour in colours:

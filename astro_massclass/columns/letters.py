@@ -15,7 +15,7 @@ SLOAN_LIKE, UNSETTLED = "sloan-like", "unsettled"
 
 
 @dataclass(frozen=True)
-class Company:
+class LetterSet:
     """The letters of one style's columns.
 
     Attributes
@@ -54,37 +54,37 @@ class Company:
         return self.has("j h k ks") and not self.has("g") and (self.has("b v") or not self.same >= {"r", "i"})
 
 
-def family(letter: str, company: Company) -> str | None:
+def family(letter: str, letter_set: LetterSet) -> str | None:
     """Return whose a letter is, or None for the Z and Y of an unknown infrared survey."""
     if letter in ("j", "h", "k", "ks", "k_s"):
         return NEAR_INFRARED
     if letter in ("b", "v"):
         return JOHNSON
     if letter in ("z", "y"):
-        return _z_or_y(letter, company)
-    is_sloan = company.has("z y") and not company.z_and_y_are_infrared
+        return _z_or_y(letter, letter_set)
+    is_sloan = letter_set.has("z y") and not letter_set.z_and_y_are_infrared
     if letter == "g":
-        return GAIA if not is_sloan and _is_gaia(company) else SLOAN_LIKE
-    if is_sloan or (company.has("g") and not _is_gaia(company) and not company.has("b v")):
+        return GAIA if not is_sloan and _is_gaia(letter_set) else SLOAN_LIKE
+    if is_sloan or (letter_set.has("g") and not _is_gaia(letter_set) and not letter_set.has("b v")):
         return SLOAN_LIKE
-    if company.has("b v") and (not company.has("g") or _is_gaia(company)):
+    if letter_set.has("b v") and (not letter_set.has("g") or _is_gaia(letter_set)):
         return JOHNSON
-    if not company.is_capital:
+    if not letter_set.is_capital:
         return SLOAN_LIKE
-    return JOHNSON if company.case_counts else UNSETTLED
+    return JOHNSON if letter_set.case_counts else UNSETTLED
 
 
-def _is_gaia(company: Company) -> bool:
-    has_sloan = company.has("u r i") and not company.has("b v")
-    return not has_sloan and (company.with_gaia or (company.is_capital and company.case_counts))
+def _is_gaia(letter_set: LetterSet) -> bool:
+    has_sloan = letter_set.has("u r i") and not letter_set.has("b v")
+    return not has_sloan and (letter_set.with_gaia or (letter_set.is_capital and letter_set.case_counts))
 
 
-def _z_or_y(letter: str, company: Company) -> str | None:
-    if company.z_and_y_are_infrared:
+def _z_or_y(letter: str, letter_set: LetterSet) -> str | None:
+    if letter_set.z_and_y_are_infrared:
         return None
-    letters = company.same | company.other
+    letters = letter_set.same | letter_set.other
     # SDSS joined to UKIDSS or VISTA: its u, and their Y beside J or in the other case.
-    is_joined = {"u", "g"} <= letters and "v" not in letters and ("j" in letters or "g" not in company.same)
+    is_joined = {"u", "g"} <= letters and "v" not in letters and ("j" in letters or "g" not in letter_set.same)
     return None if letter == "y" and is_joined else SLOAN_LIKE
 
 

@@ -53,7 +53,7 @@ ROLES = {
 
 
 @dataclass(frozen=True)
-class Service:
+class Dialect:
     """How a service's tables differ from a list that an observer keeps. In none of them is an error of 0 a limit.
 
     Attributes
@@ -71,10 +71,10 @@ class Service:
     parsecs: str | None = None
 
 
-SERVICES = (
-    Service(("main_id", "oidref"), "mag"),  # SIMBAD calls its magnitudes fluxes
-    Service(("pntopts",), "erg / (s cm2 Angstrom)", parsecs="dis"),  # VOSA
-    Service(("sed_flux",), "Jy"),  # VizieR's photometry viewer
+DIALECTS = (
+    Dialect(("main_id", "oidref"), "mag"),  # SIMBAD calls its magnitudes fluxes
+    Dialect(("pntopts",), "erg / (s cm2 Angstrom)", parsecs="dis"),  # VOSA
+    Dialect(("sed_flux",), "Jy"),  # VizieR's photometry viewer
 )
 
 # The Spanish Virtual Observatory writes HST/ACS_WFC.F814W and Spitzer/MIPS.24mu, and VizieR Spitzer/IRAC:3.6.
@@ -98,7 +98,7 @@ class LongColumns:
     names: dict[str, str]
     quantities: dict[str, str]
     filters: dict[str, str]
-    service: Service | None
+    service: Dialect | None
 
     def words(self, table: Table, role: str) -> np.ndarray:
         """Return one of the `ROLES` as text, which is empty if the table lacks it."""
@@ -121,7 +121,7 @@ def long_columns(table: Table, columns: Columns = None) -> LongColumns | None:
         return None
     if "value_err" not in given and (errors := ErrorNames(list(words)).of(names["value"])):
         names["value_err"] = errors[0]
-    service = next((one for one in SERVICES if set(one.marks) & set(words.values())), None)
+    service = next((one for one in DIALECTS if set(one.marks) & set(words.values())), None)
     keys = [key for key in others if key.lower().removesuffix("_err") in OTHER_KEYS]
     quantities = {key.lower(): column_named(table, others.pop(key), key) for key in keys}
     return LongColumns(names, quantities, others, service)

@@ -17,7 +17,7 @@ from astropy.table import Column
 
 from ..values import BLANK_SPELLINGS, plain, texts
 from .limits import BLOCK_ROWS
-from .source import unfit
+from .source import unwritable
 
 # Longer text is held as Python strings: at a fixed width, one long cell would swell every row.
 _WIDEST_FIXED_TEXT = 200
@@ -181,7 +181,7 @@ def converting(column: Column, format: str) -> Iterator[None]:
         yield
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, TypeError, OverflowError) as error:
         instead = ".fits" if column.dtype.kind == "c" else ".ecsv" if format == "Parquet" else ".parquet"
-        raise unfit(column.name, "nested, mixed or unusual values", format, instead) from error
+        raise unwritable(column.name, "nested, mixed or unusual values", format, instead) from error
 
 
 def distinct_texts(column: Column) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ from .arrow import content, converting, joined, quoted, strings, stripped, text,
 from .ascii import LATEX_ESCAPES
 from .limits import chunk_rows
 from .metadata import keywords, unit_text
-from .source import unfit
+from .source import unwritable
 
 _RULE = "-" * 80
 _IPAC_TYPES = {"i1": "int", "i2": "int", "i4": "int", "i8": "long", "u1": "int", "u2": "int", "u4": "long"}
@@ -42,9 +42,9 @@ def _printed(column: Column, format: str) -> list[str]:
 def _refuse_beyond_ascii(column: Column, letters: bytes, names: str, format: str) -> None:
     """Fixed-width formats count bytes, and have a row on each line."""
     if not re.fullmatch(names, column.name, re.ASCII):
-        raise unfit(column.name, "signs in its name", format, ".vot or .parquet")
+        raise unwritable(column.name, "signs in its name", format, ".vot or .parquet")
     if letters.translate(None, bytes(range(ord(" "), ord("~") + 1))):
-        raise unfit(column.name, "line breaks or letters beyond ASCII", format, ".vot or .parquet")
+        raise unwritable(column.name, "line breaks or letters beyond ASCII", format, ".vot or .parquet")
 
 
 def _encoded(lines: Iterable[str]) -> Iterator[bytes]:
@@ -65,13 +65,13 @@ def ecsv_bytes(table: Table, notes: dict[str, str]) -> Iterator[bytes]:
         flat = represent_mixins_as_columns(table)
     for k, column in enumerate(flat.itercols()):
         if column.dtype.kind == "m":
-            raise unfit(column.name, "durations", "ECSV")
+            raise unwritable(column.name, "durations", "ECSV")
         if column.dtype.kind in "SUO":
             values = np.ma.compressed(np.ma.array(column.data))
             cells = strings([v for v in values if isinstance(v, str)]) if values.dtype == object else to_array(values)
             if b"#" in content(cells).to_pybytes():
                 if pc.match_substring_regex(cells, r"[\r\n]\s*#" if k else r"(^|[\r\n])\s*#").true_count:
-                    raise unfit(column.name, "a # at the start of a line", "ECSV")
+                    raise unwritable(column.name, "a # at the start of a line", "ECSV")
     if not all(c.ndim == 1 and (c.dtype.kind in "biuSU" or c.dtype.str[1:] in ("f4", "f8")) for c in flat.itercols()):
         yield _by_astropy(table).encode()
         return
@@ -120,7 +120,7 @@ def _by_astropy(table: Table) -> str:
         table.write(file, format="ascii.ecsv")
     except Exception as error:  # astropy's writers have no common error, and name no column
         if len(table.colnames) == 1:
-            raise unfit(table.colnames[0], "values or metadata", "ECSV") from error
+            raise unwritable(table.colnames[0], "values or metadata", "ECSV") from error
         for name in table.colnames:
             _by_astropy(Table([table[name]], names=[name]))
         raise TableFileError("The table has metadata which ECSV can't hold. Write .parquet.") from error

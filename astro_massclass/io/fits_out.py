@@ -20,7 +20,7 @@ from .arrow import converting, to_array, to_bytes, to_text, to_values
 from .fits import COLUMN_KEY, LAYOUT_KEY, YAML_END, YAML_START, FitsSource, Rows
 from .limits import BLOCK_ROWS
 from .metadata import ELEMENTS, make_yaml, parameters, unframed_positions, unit_text
-from .source import quiet, unfit
+from .source import quiet, unwritable
 
 _BLOCK, _MAX_COLUMNS = 2880, 999
 _TYPES = {"b1", "u1", "i2", "i4", "i8", "u8", "f4", "f8", "c8", "c16"}
@@ -55,7 +55,7 @@ class _Field:
         if values.dtype.kind in "SU":
             values = to_bytes(values)
             if values[..., None].view(np.uint8).max(initial=0) > 127 and not self.is_from_fits:
-                raise unfit(self.name, "letters beyond ASCII", "FITS", ".vot or .parquet")
+                raise unwritable(self.name, "letters beyond ASCII", "FITS", ".vot or .parquet")
         self.dtype = np.promote_types(self.dtype, _WIDER.get(values.dtype.str[1:], values.dtype))
         if self.dtype.kind == "b":
             return np.where(mask, 0, np.where(values, ord("T"), ord("F")))
@@ -68,7 +68,7 @@ class _Field:
         self.has_null_value |= bool((values[~mask] == self.null).any())
         if self.has_nulls and self.has_null_value:
             if self.dtype.itemsize == 8:
-                raise unfit(self.name, "both blanks and the last 64-bit integer", "FITS")
+                raise unwritable(self.name, "both blanks and the last 64-bit integer", "FITS")
             self.dtype, self.has_null_value = np.dtype(np.int64), False
         return np.where(mask, np.int64(self.null), values)
 
@@ -219,7 +219,7 @@ def _cards(header: Table, base: FitsSource | None, kept: list[int]) -> Iterator[
 
     for k, column in enumerate(header.itercols(), len(kept) + 1):
         if not re.fullmatch(r"[ -~]{1,68}", column.name):
-            raise unfit(column.name, "a long name or one beyond ASCII", "FITS", ".vot or .parquet")
+            raise unwritable(column.name, "a long name or one beyond ASCII", "FITS", ".vot or .parquet")
         about = {"TTYPE": column.name, "TUNIT": column.unit and unit_text(column.unit, "fits")}
         about |= {"TCOMM": column.description, "TUCD": column.meta.get("ucd"), "TUTYP": column.meta.get("utype")}
         about |= dict(zip(("RADE", "EQUI"), _frame(column), strict=False))

@@ -15,7 +15,7 @@ from ..errors import TableFileError, listed
 from ..hints import PathLike
 from .limits import MAX_COLUMNS, MAX_WHOLE_BYTES, unpacked_limit
 from .metadata import check_metadata
-from .source import Source, blaming, quiet
+from .source import Source, quiet, read_errors
 
 # How the formats that are read whole begin. IPAC's second line of bars names types, unlike that of a fixed-width table.
 _SIGNATURES = {
@@ -78,7 +78,7 @@ def open_tables(path: PathLike) -> Iterator[list[Source]]:
     """Open every table of a file."""
     path = Path(path).expanduser()
     with ExitStack() as stack:
-        with blaming(path):
+        with read_errors(path):
             unpacked = _unpacked(path, stack)
             with quiet():
                 sources = [source for source in _sources(unpacked, path, stack) if source.header.colnames]

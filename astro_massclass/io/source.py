@@ -64,7 +64,7 @@ class Source(Generic[Part]):
     def read(self, names: Sequence[str], quick: bool = False) -> Iterator[tuple[Part, Table]]:
         """Yield each part, with a table of its columns `names`."""
         decode = self.quick_values if quick else self.values
-        with blaming(self.path):
+        with read_errors(self.path):
             for part in self.parts():
                 values = {name: decode(part, name) for name in names}
                 for name in values.keys() & self.masked:
@@ -126,7 +126,7 @@ def quiet() -> Iterator[None]:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def read_errors(path: Path) -> Iterator[None]:
     """Turn whatever a parser raises over a bad file into one message that names the file."""
     try:
         yield
@@ -141,6 +141,6 @@ def blaming(path: Path) -> Iterator[None]:
         raise TableFileError(f"Can't read '{path}': {cause}.") from error
 
 
-def unfit(name: str, what: str, format: str, instead: str = ".parquet") -> TableFileError:
+def unwritable(name: str, what: str, format: str, instead: str = ".parquet") -> TableFileError:
     """Return the error for a column that a format can't hold."""
     return TableFileError(f"Column {name!r} has {what}, which {format} can't hold. Write {instead}.")

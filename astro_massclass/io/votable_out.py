@@ -17,7 +17,7 @@ from astropy.table import Column, Table
 from .arrow import converting, joined, to_array, to_text
 from .limits import BLOCK_ROWS
 from .metadata import ELEMENTS, FRAMES, LINES, unit_text
-from .source import as_column, quiet, unfit
+from .source import as_column, quiet, unwritable
 from .votable import NUMBERS, VOTableSource
 
 _DATATYPES = {kind: datatype for datatype, kind in NUMBERS.items()}
@@ -64,11 +64,11 @@ def _cells(column: Column) -> pa.Array:
         return pc.replace_substring(pc.replace_substring(cells, "-inf", "-Inf"), "inf", "+Inf")
     if kind["datatype"] == "unicodeChar":
         if pc.match_substring_regex(cells, _NOT_XML).true_count:
-            raise unfit(column.name, "control characters", "VOTable")
+            raise unwritable(column.name, "control characters", "VOTable")
         for sign, escaped in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\r", "&#13;")):
             cells = pc.replace_substring(cells, sign, escaped)
     elif "arraysize" in kind and pc.match_substring(cells, "NaN").true_count:
-        raise unfit(column.name, "blanks within arrays of integers", "VOTable")
+        raise unwritable(column.name, "blanks within arrays of integers", "VOTable")
     return pc.ascii_upper(pc.utf8_slice_codeunits(cells, 0, 1)) if pa.types.is_boolean(array.type) else cells
 
 

@@ -40,7 +40,7 @@ _DOUBTFUL = ("ambiguous_match", "shared_counterpart", "bad_source")
 
 
 @dataclass(frozen=True)
-class Stars:
+class MaskObjects:
     """Some rows of a catalogue, with their positions in degrees, a magnitude each, and the label of its band."""
 
     rows: Ints
@@ -49,8 +49,8 @@ class Stars:
     mag: Floats
     band: np.ndarray
 
-    def __getitem__(self, which: Ints | Bools | slice) -> Stars:
-        return Stars(self.rows[which], self.ra[which], self.dec[which], self.mag[which], self.band[which])
+    def __getitem__(self, which: Ints | Bools | slice) -> MaskObjects:
+        return MaskObjects(self.rows[which], self.ra[which], self.dec[which], self.mag[which], self.band[which])
 
     @property
     def points(self) -> Floats:
@@ -71,11 +71,11 @@ def nearest_magnitudes(table: Table, bands: BandColumns, wanted: Band) -> tuple[
     return mag, labels
 
 
-def suitable_stars(catalogue: Table, rule: AlignmentRule, targets: Floats, columns: Columns) -> Stars:
+def suitable_stars(catalogue: Table, rule: AlignmentRule, targets: Floats, columns: Columns) -> MaskObjects:
     """Return the catalogue's rows that could align a mask. `targets`, as unit vectors, are none of them."""
     ra, dec = require_positions(catalogue, columns)
     mag, labels = nearest_magnitudes(catalogue, find_columns(catalogue, columns).bands, band_called(rule.band))
-    everything = Stars(np.arange(len(catalogue)), ra, dec, mag, labels)[np.isfinite(ra)]
+    everything = MaskObjects(np.arange(len(catalogue)), ra, dec, mag, labels)[np.isfinite(ra)]
     stars = everything[(everything.mag >= rule.brightest) & (everything.mag <= rule.faintest)]
     stars = stars[_is_still_point(catalogue[stars.rows], columns)]
 
@@ -98,7 +98,7 @@ def _is_still_point(table: Table, columns: Columns) -> Bools:
     return is_good & np.array([set(_DOUBTFUL).isdisjoint(flags.split(",")) for flags in texts(table["mc_flags"])], bool)
 
 
-def stars_on_mask(stars: Stars, instrument: Instrument, mask: Pointing, targets: Floats) -> Stars:
+def stars_on_mask(stars: MaskObjects, instrument: Instrument, mask: Pointing, targets: Floats) -> MaskObjects:
     """Choose a mask's stars, spread over its field. One that would cost a target its slit is taken only if needed."""
     rule = instrument.stars
     along, across = mask.on_mask(stars.points)
@@ -127,7 +127,7 @@ def stars_on_mask(stars: Stars, instrument: Instrument, mask: Pointing, targets:
     return stars[np.array(chosen, np.intp)]
 
 
-def stars_near(stars: Stars, instrument: Instrument, targets: Floats) -> Stars:
+def stars_near(stars: MaskObjects, instrument: Instrument, targets: Floats) -> MaskObjects:
     """Choose stars for a mask that may yet be put anywhere: each target's nearest, within the field's radius."""
     ranks = list(range(1, instrument.stars.most + 1))
     reach = chord(instrument.reach / 3600)

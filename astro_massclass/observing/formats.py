@@ -20,7 +20,7 @@ _WEIGHTS = {1: (1000, 600), 2: (500, 200), 3: (20, 1)}
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListEntry:
     """One line of a list.
 
     Attributes
@@ -73,13 +73,13 @@ class Format:
         Where names must be whole numbers, the largest.
     """
 
-    lines: Callable[[Sequence[Entry], Masks], Iterator[str]]
+    lines: Callable[[Sequence[ListEntry], Masks], Iterator[str]]
     suffix: str
     longest_name: int = 32
     largest_number: int | None = None
 
 
-def _placed(things: Sequence[Entry] | Sequence[Pointing], sep: str) -> list[tuple[str, str]]:
+def _placed(things: Sequence[ListEntry] | Sequence[Pointing], sep: str) -> list[tuple[str, str]]:
     """Return sexagesimal positions, to 0.01 arcsec."""
     ra, dec = np.array([thing.ra for thing in things]), np.array([thing.dec for thing in things])
     return list(zip(*sexagesimal(ra, dec, sep, decimals=2), strict=True))
@@ -93,7 +93,7 @@ def _centres(masks: Masks) -> list[str]:
     ]
 
 
-def _dsimulator(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
+def _dsimulator(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
     # Only the first line can set the centre.
     yield from (f"# {centre}" if k else centre for k, centre in enumerate(_centres(masks)))
     for entry, (ra, dec) in zip(entries, _placed(entries, ":"), strict=True):
@@ -101,32 +101,32 @@ def _dsimulator(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
         yield f"{entry.name:<16} {ra} {dec} 2000.0 {entry.mag:5.2f} {letter} {entry.weight(-2):4d}"
 
 
-def _magma(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
+def _magma(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
     yield from (f"# {centre}" for centre in _centres(masks))
     for entry, (ra, dec) in zip(entries, _placed(entries, " "), strict=True):
         yield f"{entry.name:<16} {entry.weight(-1):4d} {entry.mag:5.2f} {ra} {dec} 2000.0 2000.0 0.0 0.0"
 
 
-def _starlist(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
+def _starlist(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
     for entry, (ra, dec) in zip(entries, _placed(entries, " "), strict=True):
         yield f"{entry.name:<16}{ra} {dec} 2000.0" + f" vmag={entry.mag:.2f}" * (entry.band == "V")
 
 
-def _gmskcreate(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
+def _gmskcreate(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
     # The RA is in hours, the task's default. Its manual asks for all five optional values or none.
     for entry in entries:
         slit = "2.0 2.0" if entry.is_star else "1.0 5.0"
         yield f"{entry.name} {entry.ra / 15:.8f} {entry.dec:.7f} {entry.mag:.2f} {entry.priority} {slit} 0.0 0.0"
 
 
-def _mpt(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
+def _mpt(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
     yield "# ID RA DEC Magnitude Weight Reference"
     for entry in entries:
         is_reference = str(entry.is_star).lower()
         yield f"{entry.name} {entry.ra:.7f} {entry.dec:.7f} {entry.mag:.2f} {entry.weight(0)} {is_reference}"
 
 
-def _maskgen(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
+def _maskgen(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
     yield "&RADEGREE"
     yield from (f"# {centre}" for centre in _centres(masks))
     for entry in entries:
@@ -135,7 +135,7 @@ def _maskgen(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
         yield f"*{line}" if entry.is_star else f"@{line} {entry.priority + 0.9 * entry.place:.3f}"
 
 
-def _xfitfibs(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
+def _xfitfibs(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
     names = ("ra", "dec", "object", "rank", "type", "mag")
     yield "\t".join(names)
     yield "\t".join("-" * len(name) for name in names)
@@ -144,7 +144,7 @@ def _xfitfibs(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
         yield "\t".join([ra, dec, entry.name, rank, kind, f"{entry.mag:.2f}"])
 
 
-def _plain(entries: Sequence[Entry], masks: Masks) -> Iterator[str]:
+def _plain(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
     yield "name,ra,dec,mag,band,priority"
     for entry in entries:
         yield f"{entry.name},{entry.ra:.7f},{entry.dec:.7f},{entry.mag:.2f},{entry.band},{entry.priority}"

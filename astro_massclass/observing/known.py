@@ -79,7 +79,7 @@ class _Objects:
         return found
 
 
-class Known:
+class KnownMatcher:
     """What is known of the rows of a table. SIMBAD is sent only the positions of the rows that are asked about."""
 
     def __init__(

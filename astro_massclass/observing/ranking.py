@@ -15,9 +15,9 @@ from ..hints import Ints
 from ..models.results import FLAGS
 from ..models.schemes import MASSIVE_STARS
 from ..population.field import Field, blocks
+from .candidate_fits import CandidateFits
 from .candidates import Candidates
-from .estimates import Estimates
-from .known import Known
+from .known import KnownMatcher
 
 #: Above this probability the classifier's own errors outweigh the differences, so luminosity decides the rank.
 NEAR_CERTAIN = 0.85
@@ -36,7 +36,7 @@ _LARGEST_BATCH = 2048
 
 
 @dataclass(frozen=True)
-class Wish:
+class Quota:
     """One part of a list: its classes, or None for any that is sought; and how many, or None for the reliable."""
 
     classes: list[str] | None
@@ -51,40 +51,40 @@ class Ranking:
     Attributes
     ----------
     max_mag
-        The faintest magnitude in the band of `estimates`.
+        The faintest magnitude in the band of `fits`.
     unless_known
         Leaves out the rows that it knows.
     """
 
     field: Field
-    estimates: Estimates
+    fits: CandidateFits
     max_mag: float | None = None
     min_probability: float | None = None
-    unless_known: Known | None = None
+    unless_known: KnownMatcher | None = None
 
     def __post_init__(self) -> None:
         self._is_taken = np.zeros(self.field.star.max(initial=-1) + 1, bool)
 
-    def take(self, wish: Wish) -> Candidates:
-        """Return the best rows for a wish, in order."""
-        pool, n = self._pool(wish), wish.n
+    def take(self, quota: Quota) -> Candidates:
+        """Return the best rows for a quota, in order."""
+        pool, n = self._pool(quota), quota.n
         if n is not None or self.min_probability is not None:
-            return self._first(pool, wish, n, self.min_probability or 0)
-        if wish.dusty:
-            chosen = self._first(pool, wish, None, LIKELY)
-            return chosen + self._first(pool, wish, max(HUNTED - len(chosen), 0), 0)
-        chosen = self._first(pool, wish, HUNTED if set(wish.classes or self.field.sought) <= set(RARE) else 0, 0)
-        return chosen + self._first(pool[pool.is_reliable], wish, None, 0)
+            return self._first(pool, quota, n, self.min_probability or 0)
+        if quota.dusty:
+            chosen = self._first(pool, quota, None, LIKELY)
+            return chosen + self._first(pool, quota, max(HUNTED - len(chosen), 0), 0)
+        chosen = self._first(pool, quota, HUNTED if set(quota.classes or self.field.sought) <= set(RARE) else 0, 0)
+        return chosen + self._first(pool[pool.is_reliable], quota, None, 0)
 
-    def _pool(self, wish: Wish) -> Candidates:
+    def _pool(self, quota: Quota) -> Candidates:
         """Return the rows that could be listed, with the probability of the classes alone, the most probable first."""
         field, result = self.field, self.field.result
-        names = wish.classes or [name for name in field.sought if name in MASSIVE_STARS or not wish.dusty]
-        admitted = (*UNCERTAIN, "infrared_only") if wish.dusty else UNCERTAIN
+        names = quota.classes or [name for name in field.sought if name in MASSIVE_STARS or not quota.dusty]
+        admitted = (*UNCERTAIN, "infrared_only") if quota.dusty else UNCERTAIN
         is_open = field.has_class & ~field.flagged([flag for flag in FLAGS if flag not in admitted])
         if self.max_mag is not None:
-            is_open &= ~(self.estimates.measured > self.max_mag)
-        by_own_class = wish.classes is None and not wish.dusty
+            is_open &= ~(self.fits.measured > self.max_mag)
+        by_own_class = quota.classes is None and not quota.dusty
         if by_own_class:
             is_open &= np.isin(result.given, names)
 
@@ -102,10 +102,10 @@ class Ranking:
         is_sought = np.tile(np.isin(result.classes, names), (len(rows), 1))
         return Candidates(rows, is_sought, classes, np.minimum(each.sum(axis=1), 1), is_reliable)
 
-    def _first(self, pool: Candidates, wish: Wish, n: int | None, least: float) -> Candidates:
+    def _first(self, pool: Candidates, quota: Quota, n: int | None, least: float) -> Candidates:
         """Take the best `n` of probability `least` or more, or all of those."""
         chosen, star = pool[:0], self.field.star
-        ranked = self._ranked(pool[(pool.probability >= least) & ~self._is_taken[star[pool.rows]]], wish)
+        ranked = self._ranked(pool[(pool.probability >= least) & ~self._is_taken[star[pool.rows]]], quota)
         for batch in ranked if n != 0 else ():
             batch = batch[(batch.probability >= least) & ~self._is_taken[star[batch.rows]]]
             batch = batch[np.sort(np.unique(star[batch.rows], return_index=True)[1])]
@@ -120,11 +120,11 @@ class Ranking:
                 break
         return chosen
 
-    def _ranked(self, pool: Candidates, wish: Wish) -> Iterator[Candidates]:
+    def _ranked(self, pool: Candidates, quota: Quota) -> Iterator[Candidates]:
         """Yield the pool in the order of the list, with the final probabilities, and without what is too faint."""
         waiting, size = pool[:0], _BATCH
         while len(pool):
-            waiting += self._fitted(pool[:size], wish)
+            waiting += self._fitted(pool[:size], quota)
             pool, size = pool[size:], min(2 * size, _LARGEST_BATCH)
             if len(pool) and pool.probability[0] >= NEAR_CERTAIN:
                 continue  # any of those may be the most luminous
@@ -133,13 +133,13 @@ class Ranking:
             is_sure = settled.probability >= NEAR_CERTAIN
             log_l = np.zeros(len(settled))
             for part in np.array_split(np.flatnonzero(is_sure), is_sure.sum() // _LARGEST_BATCH + 1):
-                log_l[part] = self.estimates.log_l(settled[part])
+                log_l[part] = self.fits.log_l(settled[part])
             yield settled[np.lexsort((settled.rows, -settled.probability, -log_l, ~is_sure))]
 
-    def _fitted(self, batch: Candidates, wish: Wish) -> Candidates:
-        if wish.dusty:
-            dust = self.estimates.dust(batch)
+    def _fitted(self, batch: Candidates, quota: Quota) -> Candidates:
+        if quota.dusty:
+            dust = self.fits.dust(batch)
             batch = replace(batch, probability=batch.probability * dust)[dust > 0]
         if self.max_mag is not None:
-            batch = batch[self.estimates.magnitudes(batch).mag <= self.max_mag]
+            batch = batch[self.fits.magnitudes(batch).mag <= self.max_mag]
         return batch

@@ -15,8 +15,8 @@ from ..columns.ids import id_texts
 from ..hints import Columns, Floats, Ints, PathLike
 from ..output import atomic, check_output
 from ..values import numbers, texts
-from .alignment import Stars, nearest_magnitudes, stars_near, stars_on_mask, suitable_stars
-from .formats import NO_MAGNITUDE, STAR, Entry, Format
+from .alignment import MaskObjects, nearest_magnitudes, stars_near, stars_on_mask, suitable_stars
+from .formats import NO_MAGNITUDE, STAR, Format, ListEntry
 from .instruments import Instrument
 from .labels import located, priorities, ranks
 from .magnitudes import band_called
@@ -29,7 +29,9 @@ def write_tool_list(
     """Write the targets, then the alignment stars of `catalogue`."""
     check_output(path, overwrite)
     centres = located(table, columns, "a slit")
-    targets = Stars(np.arange(len(table)), centres.ra.deg, centres.dec.deg, *_magnitudes(table, instrument, columns))
+    targets = MaskObjects(
+        np.arange(len(table)), centres.ra.deg, centres.dec.deg, *_magnitudes(table, instrument, columns)
+    )
     masks = _own_masks(table, instrument)
     stars, star_ids = targets[:0], []
     if catalogue is not None and len(table):
@@ -68,8 +70,8 @@ def _own_masks(table: Table, instrument: Instrument) -> list[Mask]:
 
 
 def _alignment_stars(
-    catalogue: Table, instrument: Instrument, targets: Stars, masks: list[Mask], columns: Columns
-) -> Stars:
+    catalogue: Table, instrument: Instrument, targets: MaskObjects, masks: list[Mask], columns: Columns
+) -> MaskObjects:
     rule = instrument.stars
     stars = suitable_stars(catalogue, rule, targets.points, columns)
     chosen = {
@@ -95,10 +97,10 @@ def _places(rank: Ints, priority: Ints) -> Floats:
     return places
 
 
-def _entries(rows: Stars, names: Sequence[str], priority: Ints, places: Floats) -> list[Entry]:
+def _entries(rows: MaskObjects, names: Sequence[str], priority: Ints, places: Floats) -> list[ListEntry]:
     mag = np.nan_to_num(rows.mag, nan=NO_MAGNITUDE)
     bands = [_plain(label) for label in rows.band]
-    return [Entry(*row) for row in zip(names, rows.ra, rows.dec, mag, bands, priority, places, strict=True)]
+    return [ListEntry(*row) for row in zip(names, rows.ra, rows.dec, mag, bands, priority, places, strict=True)]
 
 
 def _plain(text: str) -> str:

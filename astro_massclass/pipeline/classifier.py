@@ -20,9 +20,9 @@ from ..models.reading import Options, Reading, map_columns, quantities_of, read_
 from ..models.results import earlier_results, result_columns
 from ..models.sdss.star_prob import STAR_MODEL, star_results
 from ..models.shares import class_shares
-from ..photometry.evidence import read_evidence, with_evidence_columns
 from ..photometry.extract import read_quantity
 from ..photometry.measure import bad_sources
+from ..photometry.sdss_evidence import read_evidence, with_evidence_columns
 from ..sky.astrometry import GAIA_KEYS, gaia_columns, measured_quantities, read_astrometry
 from ..sky.environment import host_motion
 from ..sky.positions import read_positions

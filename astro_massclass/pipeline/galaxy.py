@@ -6,7 +6,7 @@ from astropy import units as u
 from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
-from ..archives.client import Options
+from ..archives.client import FetchOptions
 from ..archives.completion import LocalCatalogue, Supply
 from ..archives.field import fetch_field, find_field
 from ..archives.routes import Fetcher
@@ -107,7 +107,7 @@ def classify_galaxy(
         if field.galaxy and chosen.card["uses_distance"]:
             how_far = field.galaxy.name if distance is None else distance
             reddening = field.galaxy.ebv if ebv is None and distance is not None else ebv
-        supply = Supply(Fetcher(Options(progress, refresh, quiet)), choices, survey, system, bands_read(chosen))
+        supply = Supply(Fetcher(FetchOptions(progress, refresh, quiet)), choices, survey, system, bands_read(chosen))
         # The other surveys' columns name their survey and system, so only the user's own rows need these.
         own_survey, own_system = (survey, system) if "spitzer" in supply.own else (None, None)
         own_rows = supply.own.get("spitzer", Table({"ra": [0.0], "dec": [0.0]}))

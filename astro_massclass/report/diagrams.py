@@ -26,7 +26,7 @@ from .luminosity_plot import draw_luminosity_function
 from .mask_plot import draw_masks
 from .sed_plot import draw_sed
 from .star import draw_star, find_row
-from .style import GREY, Look, figure_of, legend, literal, look, sized_figure
+from .style import GREY, ClassStyle, class_style, figure_of, legend, literal, sized_figure
 
 KINDS = ("cmd", "ccd", "sky", "hr", "luminosity", "sed", "star")
 
@@ -197,7 +197,7 @@ def _points(ax: Axes, result: Classified, x: Floats, y: Floats) -> None:
     for name in result.classes:
         rows = shown & result.reliable & (result.given == name)
         if count := rows.sum():
-            style = look(name, result.classes)
+            style = class_style(name, result.classes)
             size = np.clip(9 - 1.9 * np.log10(count), 0.8, 7) * (1.4 if style["marker"] == "*" else 1)
             ax.plot(
                 x[rows], y[rows], linestyle="none", markersize=size, markeredgewidth=0, **style,
@@ -208,10 +208,11 @@ def _points(ax: Axes, result: Classified, x: Floats, y: Floats) -> None:
 
 def _key(ax: Axes, result: Classified, shown: Bools, far_out: int) -> None:
     """Add the legend, with the number of rows that are shown of each class."""
-    grey: Look = {"color": GREY, "marker": "."}
+    grey: ClassStyle = {"color": GREY, "marker": "."}
     entries = [("not reliable", grey, shown & ~result.reliable)]
     entries += [
-        (name, look(name, result.classes), shown & result.reliable & (result.given == name)) for name in result.classes
+        (name, class_style(name, result.classes), shown & result.reliable & (result.given == name))
+        for name in result.classes
     ]
     handles = [
         Line2D([], [], linestyle="none", label=literal(f"{name} ({rows.sum():,})"), **style)

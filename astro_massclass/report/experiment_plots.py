@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ..errors import MassclassError, listed
 from .score_plots import draw_matrix
-from .style import colour_of, legend, literal, look, panels
+from .style import class_style, colour_of, legend, literal, panels
 
 _MOST_LINES = 300
 
@@ -52,7 +52,7 @@ def _colours(table: Table) -> Figure:
         ax.plot(x, own[:_MOST_LINES].T, color=colour_of(name, classes), alpha=0.25, linewidth=0.6)
         ax.plot(x, median, color="black")
         ax.set_title(literal(f"{name} ({len(own)})"))
-        axes[-1].plot(x, median, markersize=4, **look(name, classes))
+        axes[-1].plot(x, median, markersize=4, **class_style(name, classes))
     low, high = np.nanpercentile(values, [0.2, 99.8])
     for ax in axes:
         ax.set_xticks(x, list(map(literal, names)), fontsize="x-small", rotation=90)
@@ -88,7 +88,12 @@ def _missing_data(table: Table) -> Figure:
         rows = table[table["method"] == method]
         label = method if method == "bands removed" else f"colours imputed: {method}"
         ax.errorbar(
-            rows["missing"], rows["accuracy"], rows["accuracy_std"], capsize=3, label=label, **look(method, methods)
+            rows["missing"],
+            rows["accuracy"],
+            rows["accuracy_std"],
+            capsize=3,
+            label=label,
+            **class_style(method, methods),
         )
     ax.set(xlabel="number missing", ylabel="accuracy", xticks=np.unique(table["missing"]))
     legend(ax)
@@ -112,7 +117,7 @@ def _drop_importance(table: Table) -> Figure:
     figure, (ax,) = panels(size=(7.4, 4.8))
     classes, names = table.meta["classes"], list(map(literal, table["dropped"]))
     for name in classes:
-        ax.plot(names, table[name], linewidth=0.8, label=literal(name), **look(name, classes))
+        ax.plot(names, table[name], linewidth=0.8, label=literal(name), **class_style(name, classes))
     ax.errorbar(
         names,
         table["accuracy"],
@@ -134,7 +139,7 @@ def _learning_curve(table: Table) -> Figure:
     for ax, (member, score) in zip(axes, cases, strict=True):
         for name in classes:
             rows = table[(table["member"] == member) & (table["class"] == name)]
-            ax.plot(rows["fraction"], rows[score], markersize=4, label=literal(name), **look(name, classes))
+            ax.plot(rows["fraction"], rows[score], markersize=4, label=literal(name), **class_style(name, classes))
             spread = rows[score] - rows[f"{score}_std"], rows[score] + rows[f"{score}_std"]
             ax.fill_between(rows["fraction"], *spread, color=colour_of(name, classes), alpha=0.08, linewidth=0)
         ax.set(xlabel="share of the training stars", ylabel=score, title=member, ylim=(-0.03, 1.03))
@@ -164,7 +169,7 @@ def _grid_search(table: Table) -> Figure:
             table[f"{name}_std"],
             capsize=3,
             label=label,
-            **look(name, curves),
+            **class_style(name, curves),
         )
     ax.set(xlabel=first, ylabel="accuracy")
     legend(ax)

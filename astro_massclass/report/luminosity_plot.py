@@ -17,7 +17,7 @@ from ..population.luminosity_function import luminosity_functions
 from ..population.ratios import EMPTY
 from ..population.shares import SUPERGIANTS
 from ..population.stars import Stars, require_luminosities
-from .style import figure_of, legend, literal, look, sized_figure
+from .style import class_style, figure_of, legend, literal, sized_figure
 
 _WIDTH, _HEIGHT, _HEIGHT_OF_MORE = 7.6, 5.0, 2.6
 _FEWEST_SHOWN = 0.2
@@ -67,7 +67,7 @@ def _curve(ax: Axes, table: Table, host: str, classes: list[str], line: str, shi
     if not len(_filled(table, host)):
         return
     (name,), rows = table.meta["classes"], table[table["host"] == host]
-    style, middle = look(name, classes), np.asarray(rows["logL_min"] + rows["logL_max"]) / 2 + shift
+    style, middle = class_style(name, classes), np.asarray(rows["logL_min"] + rows["logL_max"]) / 2 + shift
     count = np.where(rows["count"] >= _FEWEST_SHOWN, rows["count"], np.nan)
     ax.vlines(middle, np.maximum(rows["low"], 1e-3), np.maximum(rows["high"], 1e-3), color=style["color"], linewidth=1)
     label = literal(f"{host} {name}" if names_host else name)

@@ -11,7 +11,7 @@ from matplotlib.image import AxesImage
 
 from ..errors import MassclassError, listed
 from ..hints import Floats
-from .style import colour_of, legend, literal, look, panels
+from .style import class_style, colour_of, legend, literal, panels
 
 if TYPE_CHECKING:
     from ..evaluation.scores import Evaluation
@@ -108,7 +108,7 @@ def _precision_recall(ax: Axes, result: Evaluation, member: str | None) -> None:
             drawstyle="steps-post",
             markevery=0.2,
             label=label,
-            **look(name, result.classes),
+            **class_style(name, result.classes),
         )
         ax.axhline(curve.meta["chance"], color=colour_of(name, result.classes), linestyle=":", linewidth=0.7)
     ax.set(xlabel="recall", ylabel="precision (dotted: by chance)", xlim=(0, 1.01), ylim=(0, 1.02))

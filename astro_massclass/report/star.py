@@ -20,7 +20,7 @@ from ..values import plain, texts
 from .explain import Explanation, FurtherBand, explain, foreground_extinction, ranked_classes
 from .few_rows import row_name
 from .sed_plot import draw_photometry, name_bands, wavelength_axis
-from .style import GREY, colour_of, literal, look, sized_figure
+from .style import GREY, class_style, colour_of, literal, sized_figure
 
 _TEMPLATES_SHOWN = 3
 # A band is named as deciding if it raises log10 of the odds by this much: by half.
@@ -156,7 +156,9 @@ def _spectrum(ax: Axes, result: Classified, further: FurtherBand | None) -> None
         template = templates.get(name, np.full((len(bands), 3), np.nan)) + to_ab[:, None]
         if np.isfinite(gaps := mag - template[:, 1]).any():
             low, middle, high = (template + np.nanmedian(gaps)).T
-            ax.plot(places, middle, markersize=4, linewidth=1.2, label=literal(name), **look(name, result.classes))
+            ax.plot(
+                places, middle, markersize=4, linewidth=1.2, label=literal(name), **class_style(name, result.classes)
+            )
             ax.fill_between(places, low, high, color=colour_of(name, result.classes), alpha=0.13, linewidth=0)
     # A class's median may lie far from a star that is reddened or dusty.
     if is_physical and result.given[0] not in NOT_FITTED:

@@ -39,14 +39,14 @@ def colour_of(name: str, classes: Sequence[str]) -> str:
     return _style(name, classes)[0]
 
 
-class Look(TypedDict):
+class ClassStyle(TypedDict):
     """Options for matplotlib's ``plot``."""
 
     color: str
     marker: str
 
 
-def look(name: str, classes: Sequence[str]) -> Look:
+def class_style(name: str, classes: Sequence[str]) -> ClassStyle:
     """Return a class's colour and marker."""
     colour, marker = _style(name, classes)
     return {"color": colour, "marker": marker}

@@ -16,13 +16,13 @@ from ..columns.ids import id_texts
 from ..errors import MassclassError, listed
 from ..hints import Bools, Columns, Floats, Ints
 from ..models.load import ModelLike
+from ..observing.candidate_fits import CandidateFits
 from ..observing.candidates import Candidates
-from ..observing.estimates import Estimates
-from ..observing.known import RADIUS, Known, KnownObjects
+from ..observing.known import RADIUS, KnownMatcher, KnownObjects
 from ..observing.labels import FILLER
 from ..observing.magnitudes import band_called, limit_in
 from ..observing.masks import PLAN_COLUMNS, is_plan
-from ..observing.ranking import UNCERTAIN, Ranking, Wish
+from ..observing.ranking import UNCERTAIN, Quota, Ranking
 from ..pipeline.classified import Classified
 from ..pipeline.whole_frames import Rows, as_table, like
 from ..population.counterparts import neighbours
@@ -114,42 +114,42 @@ def targets(
     if min_probability is not None and not 0 <= min_probability <= 1:
         raise MassclassError(f"The least probability must lie between 0 and 1, not at {min_probability}.")
     result = Classified(as_table(table, "targets"), model, columns)
-    main, spare = _wishes(result, classes, _count(n), bool(dusty)), []
+    main, spare = _quotas(result, classes, _count(n), bool(dusty)), []
     if isinstance(fillers, int | np.integer):
-        spare = [Wish(None, _count(fillers))]
+        spare = [Quota(None, _count(fillers))]
     elif fillers is not None:
-        spare = _wishes(result, fillers, None, False)
-    estimates = Estimates(result, band_called(band, result))
-    limit = None if max_mag is None else limit_in(estimates.band, max_mag)
+        spare = _quotas(result, fillers, None, False)
+    fits = CandidateFits(result, band_called(band, result))
+    limit = None if max_mag is None else limit_in(fits.band, max_mag)
     if limit is not None:
-        estimates.require_magnitudes()
+        fits.require_magnitudes()
     if dusty:
-        estimates.require_dust()
+        fits.require_dust()
 
     field = Field(result, region)
     if dusty and not field.has_massive_stars:
         raise MassclassError("Dusty targets are massive stars, and the table's model has no class of those.")
     if field.flagged(["no_distance"]).any() and np.isnan(result.distmod).all():
         log.warning("No massive star is listed without a distance. Give --distance, or distance= to classify.")
-    knowledge = Known(result.table, field.positions, field.star, known, known_radius)
-    ranking = Ranking(field, estimates, limit, min_probability, knowledge if new_only else None)
-    return like(table, _as_list(field, estimates, knowledge, *_filled(ranking, main, spare, n)))
+    matcher = KnownMatcher(result.table, field.positions, field.star, known, known_radius)
+    ranking = Ranking(field, fits, limit, min_probability, matcher if new_only else None)
+    return like(table, _as_list(field, fits, matcher, *_filled(ranking, main, spare, n)))
 
 
 def targets_of(field: Field, classes: Quotas = None, *, n: int | None = None) -> Table:
     """Return `targets` for a field that is fitted already."""
     result = field.result
-    estimates = Estimates(result, band_called("r", result))
-    chosen, priority = _filled(Ranking(field, estimates), _wishes(result, classes, n, False), [], n)
-    return _as_list(field, estimates, Known(result.table, field.positions, field.star), chosen, priority)
+    fits = CandidateFits(result, band_called("r", result))
+    chosen, priority = _filled(Ranking(field, fits), _quotas(result, classes, n, False), [], n)
+    return _as_list(field, fits, KnownMatcher(result.table, field.positions, field.star), chosen, priority)
 
 
-def _filled(ranking: Ranking, main: list[Wish], fillers: list[Wish], n: int | None) -> tuple[Candidates, Ints]:
-    """Return at most `n` targets, the better half of each wish first, and then the fillers; and their priorities."""
-    parts = [ranking.take(wish) for wish in main]
+def _filled(ranking: Ranking, main: list[Quota], fillers: list[Quota], n: int | None) -> tuple[Candidates, Ints]:
+    """Return at most `n` targets, the better half of each quota first, and then the fillers; and their priorities."""
+    parts = [ranking.take(quota) for quota in main]
     priority = np.concatenate([np.where(np.arange(len(part)) < len(part) / 2, 1, 2) for part in parts])
     order = np.argsort(priority, kind="stable")[:n]
-    chosen = sum((ranking.take(wish) for wish in fillers), sum(parts[1:], parts[0])[order])
+    chosen = sum((ranking.take(quota) for quota in fillers), sum(parts[1:], parts[0])[order])
     return chosen, np.concatenate([priority[order], np.full(len(chosen) - len(order), FILLER)])
 
 
@@ -183,34 +183,34 @@ def _count(n: object) -> int | None:
     return int(n)
 
 
-def _wishes(result: Classified, classes: Quotas, n: int | None, dusty: bool) -> list[Wish]:
-    """Return one wish for `n` of the classes together, or one for each quota."""
+def _quotas(result: Classified, classes: Quotas, n: int | None, dusty: bool) -> list[Quota]:
+    """Return one quota of `n` for the classes together, or each class's own."""
     if classes is None:
-        return [Wish(None, n, dusty)]
+        return [Quota(None, n, dusty)]
     if not isinstance(classes, Mapping):
         names = classes if isinstance(classes, str) else [*classes]
         text = names if isinstance(names, str) else ",".join(map(str, names))
         if "=" not in text:
-            return [Wish(result.chosen(names), n, dusty)]
+            return [Quota(result.chosen(names), n, dusty)]
         if not re.fullmatch(r"([^=,]+=\s*\d+\s*(,|$))+", text):
             raise MassclassError(f"Give each class its quota, as in RSG=20,BSG=10, not '{text}'.")
-        classes = {name.strip(): int(quota) for name, quota in re.findall(r"([^=,]+)=\s*(\d+)", text)}
+        classes = {name.strip(): int(count) for name, count in re.findall(r"([^=,]+)=\s*(\d+)", text)}
     if not classes:
         raise MassclassError("The quotas name no class.")
-    return [Wish(result.chosen(name), _count(quota), dusty) for name, quota in classes.items()]
+    return [Quota(result.chosen(name), _count(count), dusty) for name, count in classes.items()]
 
 
-def _as_list(field: Field, estimates: Estimates, knowledge: Known, chosen: Candidates, priority: Ints) -> Table:
+def _as_list(field: Field, fits: CandidateFits, matcher: KnownMatcher, chosen: Candidates, priority: Ints) -> Table:
     rows, probability = chosen.rows, chosen.probability
     out = field.result.table[rows]
     out.meta = {key: value for key, value in out.meta.items() if key not in ("masks", "MC_FIELD")}
     out.remove_columns(PLAN_COLUMNS if is_plan(out) else ())
     is_poor_fit = np.zeros(len(rows), bool)
-    if estimates.can_fit:
-        out.update(estimates.properties(chosen))
+    if fits.can_fit:
+        out.update(fits.properties(chosen))
         is_poor_fit = numbers(out["mc_fit_chi2"], "mc_fit_chi2") > _POOR_FIT
-    mag, err, is_predicted = estimates.magnitudes(chosen)
-    band = estimates.band
+    mag, err, is_predicted = fits.magnitudes(chosen)
+    band = fits.band
     system = {"ab": "AB", "vega": "Vega", None: "as given"}[band.system]
 
     def column(name: str, values: np.ndarray, description: str, ucd: str) -> Column:
@@ -234,7 +234,7 @@ def _as_list(field: Field, estimates: Estimates, knowledge: Known, chosen: Candi
         number("mag_err", err, "Error of target_mag", "stat.error;phot.mag", u.mag),
         column("mag_predicted", is_predicted, "target_mag is from the fit, and was not measured", "meta.code"),
         column("band", np.full(len(rows), band.name), "Band of the observation", "instr.bandpass"),
-        column("known", knowledge.of(rows), "Name, type and separation of a known object", "meta.note"),
+        column("known", matcher.of(rows), "Name, type and separation of a known object", "meta.note"),
         column(
             "note", np.array(_notes(field, chosen, is_poor_fit), str), "What to check before observing", "meta.note"
         ),

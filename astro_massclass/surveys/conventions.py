@@ -18,7 +18,7 @@ PLAIN_CATALOGUES = (
 #: The names of the column that marks a band's upper limits.
 LIMIT_COLUMNS = ("l_{}", "lim_{}", "{}_lim", "{}_limit", "{}_ul", "{}_uplim")
 
-#: Whose a plain name is. Where a letter is in several, `photometry.letters` goes by its company.
+#: Whose a plain name is. Where a letter is in several, `columns.letters` goes by the letters beside it.
 SLOAN, JOHNSON, NEAR_INFRARED, GAIA = ("ps1", "sdss"), "johnson", "2mass", "gaia"
 
 #: Whose a v is that stands between u and g.

@@ -12,7 +12,7 @@ from ...errors import MassclassError
 from ...models.load import BUNDLED, ModelLike
 from ...models.model import Model
 from ...sky.registry import galaxy_named
-from ..settings import SIGHTLINE, Settings
+from ..settings import SIGHTLINE, TableSettings
 from ..store import Target
 from .controls import CONTROLS, TYPED, UNITS
 
@@ -30,7 +30,7 @@ def model_choices(own: ModelLike) -> dict[str, ModelLike]:
     return {name: name for name in ("auto", *BUNDLED)} | {model_name(own): own}
 
 
-def as_text(settings: Settings) -> dict[str, str]:
+def as_text(settings: TableSettings) -> dict[str, str]:
     """Return what each control shows."""
     typed = {one.name: _text(getattr(settings, one.name)) for one in (*TYPED, UNITS)}
     return {"model": model_name(settings.model)} | typed
@@ -44,7 +44,7 @@ def _text(value: object) -> str:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else " ".join(str(value).split())
 
 
-def from_form(form: MultiDict[str, str], before: Settings, models: Mapping[str, ModelLike]) -> Settings:
+def from_form(form: MultiDict[str, str], before: TableSettings, models: Mapping[str, ModelLike]) -> TableSettings:
     """Read a form. What the user left alone keeps its value, which may be more exact than its text.
 
     If that is all of them, `before` itself is returned.
@@ -84,7 +84,7 @@ def _columns(form: MultiDict[str, str]) -> dict[str, str]:
     return columns
 
 
-def check_words(settings: Settings, columns: Collection[str]) -> None:
+def check_words(settings: TableSettings, columns: Collection[str]) -> None:
     """Refuse a typed word that is no galaxy, and none of the `columns` that the bridge has seen: it is a slip."""
     for name, word in settings.words().items():
         is_known = word.lower() in map(str.lower, columns) or (name == "distance" and galaxy_named(word))

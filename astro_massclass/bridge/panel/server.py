@@ -14,7 +14,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from ...errors import MassclassError
 from ..clicks import Clicks
-from ..hub import in_background
+from ..hub import start_thread
 from ..work import Worker
 from .routes import make_routes
 
@@ -59,7 +59,7 @@ class PanelServer:
                 _HOST, self._port, app, threaded=True, request_handler=_SilentHandler, fd=listener.fileno()
             )
         self.url = f"http://{_HOST}:{self._port}/{self._secret}/"
-        in_background(self._server.serve_forever, 0.1)
+        start_thread(self._server.serve_forever, 0.1)
 
     def _guard(self) -> BaseResponse | None:
         # Another site's page could reach this port under a name of its own, or send a form to it.
@@ -82,7 +82,7 @@ class PanelServer:
             return
         # Other users of the machine can read a browser's command line, so that gets an address that works only once.
         self._tickets.add(ticket := secrets.token_urlsafe(24))
-        in_background(webbrowser.open, f"http://{_HOST}:{self._port}/{ticket}/")
+        start_thread(webbrowser.open, f"http://{_HOST}:{self._port}/{ticket}/")
 
     def close(self) -> None:
         """Stop serving."""

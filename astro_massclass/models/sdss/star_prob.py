@@ -7,7 +7,7 @@ from astropy.table import MaskedColumn
 
 from ...hints import Bools, Floats
 from ...io.limits import BLOCK_ROWS
-from ...photometry.evidence import Evidence
+from ...photometry.sdss_evidence import SdssEvidence as Evidence
 from ...photometry.stars import MIN_BANDS, Photometry
 from ...threads import in_threads
 from ...values import measured

@@ -25,7 +25,7 @@ _N_SDSS_BANDS = 5
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SdssEvidence:
     """For each row, what its own cells show. A blank or foreign value shows nothing.
 
     Attributes
@@ -68,7 +68,7 @@ def with_evidence_columns(table: Table, column_map: ColumnMap, columns: Columns)
     return replace(column_map, quantities=column_map.quantities | found, unused=unused)
 
 
-def read_evidence(table: Table, column_map: ColumnMap) -> Evidence:
+def read_evidence(table: Table, column_map: ColumnMap) -> SdssEvidence:
     """Read the type, class, shape and redshift of each row, as far as the map has columns for them."""
     names = column_map.quantities
     star, other, point = np.zeros((3, len(table)), bool)
@@ -97,7 +97,7 @@ def read_evidence(table: Table, column_map: ColumnMap) -> Evidence:
     redshift = _numbers(table, names.get("redshift") or next(bare_z, None))
     other |= (redshift > _BEYOND_STARS) & (redshift <= MAX_REDSHIFT)
     at_rest = (np.abs(redshift) < _AT_REST) & (redshift != 0)  # exactly 0 stands for no fit
-    return Evidence(star, other, point, at_rest)
+    return SdssEvidence(star, other, point, at_rest)
 
 
 def _psf_excess(table: Table, names: dict[str, str]) -> Floats:

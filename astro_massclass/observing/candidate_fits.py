@@ -42,7 +42,7 @@ class Magnitudes(NamedTuple):
     is_predicted: Bools
 
 
-class Estimates:
+class CandidateFits:
     """Fits the rows that are asked about.
 
     Attributes
