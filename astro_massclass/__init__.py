@@ -41,10 +41,11 @@ if TYPE_CHECKING:
     from .population.luminosity_function import luminosity_function
     from .report.catalogue import write_report
     from .report.diagrams import plot
+    from .report.ds9 import write_regions
     from .report.evaluation import write_evaluation_report
     from .report.experiment_plots import plot_experiment
     from .report.foreground_plot import plot_foreground
-    from .report.lists import write_regions, write_targets
+    from .report.lists import write_targets
     from .report.score_plots import plot_evaluation
     from .report.targets import targets
     from .sky.foreground import flag_foreground
@@ -78,7 +79,7 @@ _LAZY = {
     "train": "training.fit",
     "write_evaluation_report": "report.evaluation",
     "write_charts": "observing.charts",
-    "write_regions": "report.lists",
+    "write_regions": "report.ds9",
     "write_targets": "report.lists",
     "write_report": "report.catalogue",
 }

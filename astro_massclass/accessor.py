@@ -89,7 +89,7 @@ class Accessor:
     targets = _Method(".report.targets", "targets")
     plan_masks = _Method(".observing.masks", "plan_masks")
     write_targets = _Method(".report.lists", "write_targets")
-    write_regions = _Method(".report.lists", "write_regions")
+    write_regions = _Method(".report.ds9", "write_regions")
     write_charts = _Method(".observing.charts", "write_charts")
     plot = _Method(".report.diagrams", "plot")
     send = _Method(".bridge.send", "send_table")

@@ -11,8 +11,9 @@ from ..hints import Columns, Surveys, Systems
 from ..progress import OnProgress, Progress, watched
 from ..surveys.registry import band_named
 from .client import FetchOptions
-from .completion import Completion, LocalCatalogue, Supply
+from .completion import Completion
 from .routes import Fetcher
+from .supply import LocalCatalogue, Supply
 
 #: The most rows that are completed from the archives in one call.
 MAX_POSITIONS = 5_000_000

@@ -23,9 +23,10 @@ from ..surveys.archives import PS1, SPITZER
 from ..surveys.registry import bands_named
 from .area import Area
 from .attach import counterparts
-from .completion import GAIA_MARGIN, Completion, Supply
+from .completion import Completion
 from .fetch import MAX_POSITIONS
 from .sources import band_column_name, joined, positions_of
+from .supply import GAIA_MARGIN, Supply
 from .tiles import Tile
 
 #: In degrees, without and with a cut in magnitude. M31 needs 2.4, and the LMC 8.6.

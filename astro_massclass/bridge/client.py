@@ -17,8 +17,7 @@ from ..errors import MassclassError
 from ..hints import Columns, PerRow, Surveys, Systems
 from ..models.load import ModelLike, resolve_model
 from ..models.model import Priors
-from ..report.few_rows import row_name
-from ..report.star import describe_star
+from ..report.few_rows import describe_star, row_name
 from ..report.summary import Tally
 from ..version import __version__
 from .clicks import CLICK_RADIUS, Click, Clicks, Rows

@@ -72,9 +72,9 @@ def _galaxy(options: Namespace) -> None:
 
 def _draw_foreground(name: str, options: Namespace) -> None:
     from ..archives.client import FetchOptions
-    from ..archives.completion import Supply
     from ..archives.field import find_field, gaia_field
     from ..archives.routes import Fetcher
+    from ..archives.supply import Supply
     from ..report.foreground_plot import plot_foreground
 
     field = find_field(name, options.radius, options.max_mag)

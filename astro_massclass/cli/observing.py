@@ -12,8 +12,8 @@ from ..errors import MassclassError
 from ..io.write import table_format
 from ..output import check_output
 from . import options as shared
+from .classified import add_field, add_result, field_options, read_classified
 from .plotting import picture_name, save_picture
-from .reporting import add_field, add_result, field_options, read_classified
 
 if TYPE_CHECKING:
     from ..observing.instruments import Instrument
@@ -123,7 +123,8 @@ def _targets(options: Namespace) -> None:
 def _masks(options: Namespace) -> None:
     """Plan masks for a target list, and write the file of the instrument's tool."""
     from ..observing.masks import mask_summary, plan_masks
-    from ..report.lists import write_regions, write_targets
+    from ..report.ds9 import write_regions
+    from ..report.lists import write_targets
 
     instrument, arguments = _instrument(options), shared.picked(options, "overwrite", "columns")
     if options.plot:

@@ -20,7 +20,8 @@ from .attribution import settle_surveys
 from .candidates import DESCRIBED, Candidate, find_candidates, mark_doubtful, mark_weak
 from .column_map import BandColumn, BandColumns
 from .diagnostics import Diagnostics, band_flags
-from .names import ErrorNames, is_inverse_variance, simple
+from .error_names import ErrorNames
+from .names import is_inverse_variance, simple
 from .request import Request
 from .systems import settle_systems
 from .unused import unused_columns

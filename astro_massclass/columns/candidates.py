@@ -14,17 +14,8 @@ from ..surveys.records import Band
 from ..surveys.registry import known_surveys
 from ..values import description_of, ucd_of, unit_of
 from . import metadata
-from .names import (
-    NUMBERED,
-    ErrorNames,
-    Spelling,
-    case_counts,
-    colour_parts,
-    marked_spellings,
-    shares_name,
-    simple,
-    speller,
-)
+from .error_names import ErrorNames
+from .names import NUMBERED, Spelling, case_counts, colour_parts, marked_spellings, shares_name, simple, speller
 from .request import Given, Request
 
 #: The style of the columns that only their description, or the user, shows to be bands.

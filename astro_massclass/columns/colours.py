@@ -17,7 +17,8 @@ from ..surveys.conventions import GAIA
 from ..values import ucd_of, unit_of
 from . import metadata
 from .column_map import BandColumn, BandColumns
-from .names import ErrorNames, case_counts, colour_parts, simple, speller
+from .error_names import ErrorNames
+from .names import case_counts, colour_parts, simple, speller
 
 # The letters that are one band in capitals and another in lower case.
 _TWO_CASES = ("u", "g", "r", "i")

@@ -9,9 +9,8 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Column, Table
 
-from ..errors import ColumnError, MassclassError, NoBandsError, listed
+from ..errors import ColumnError, NoBandsError, listed
 from ..hints import Columns, Surveys, Systems
-from ..surveys.conventions import QUANTITIES
 from ..surveys.records import Band
 from ..surveys.registry import SDSS_BANDS
 from ..values import unit_of
@@ -22,13 +21,10 @@ from .candidates import names_another_filter
 from .colours import through_colours, with_stand_ins
 from .column_map import BandColumns, ColumnMap, Marker, PositionColumns
 from .diagnostics import Diagnostics, find_shapes, source_flags, unread_shapes
-from .names import ErrorNames, speller
+from .names import speller
 from .quantities import find_evidence, find_position, find_quantities
 from .request import Given, Request, make_request
-from .stored import stored_map, to_json
-
-# Of errors, positions and distances.
-_UNUSUAL_UNITS = (u.mmag, u.rad, u.hourangle, u.hour, u.pc, u.kpc, u.Mpc)
+from .stored import stored_map
 
 
 def find_columns(
@@ -178,47 +174,3 @@ def has_bands(table: Table) -> bool:
         return bool(find_columns(table).bands)
     except ColumnError:
         return True
-
-
-def units_to_keep(table: Table) -> dict[str, u.UnitBase]:
-    """Return the units without which columns would be misread: as plain magnitudes, degrees, mas or moduli."""
-    units = {name: unit_of(table[name]) for name in table.colnames}
-    kept = {}
-    for name, unit in units.items():
-        if unit is None or isinstance(unit, u.UnrecognizedUnit) or unit in (u.mag, u.deg, u.mas, u.mas / u.yr):
-            continue
-        is_astrometry = "parallax" in name.lower() or "plx" in name.lower() or unit.is_equivalent(u.mas / u.yr)
-        if metadata.is_photometric(unit) or is_astrometry or unit in _UNUSUAL_UNITS:
-            kept[name] = unit
-    errors = ErrorNames(table.colnames)
-    return {name: u.mag for value in kept for name in errors.of(value) if units[name] == u.mag} | kept
-
-
-def bands_to_keep(table: Table) -> str | None:
-    """Return, as JSON, the part of the column map that names and `units_to_keep` alone would get wrong; or None."""
-    units = units_to_keep(table)
-    bare = Table([Column([], name, float, unit=units.get(name)) for name in table.colnames])
-    earlier = stored_map(table)
-    try:
-        full = earlier if earlier.bands else find_columns(table)
-    except MassclassError:
-        return None
-    try:
-        guess = find_columns(bare, quantities=[key for key in full.quantities if key in QUANTITIES])
-    except MassclassError:
-        guess = ColumnMap()
-    bands = BandColumns()
-    for name, where in full.bands.items():
-        other = guess.bands.get(name)
-        keys = ("column", "system", "error", "dereddened")
-        if not other or any(getattr(where, key) != getattr(other, key) for key in keys):
-            bands[name] = replace(where, survey_assumed=False)
-    position = (
-        full.position
-        if full.position != guess.position and full.position and full.position.ra != full.position.dec
-        else None
-    )
-    quantities = {
-        key: name for key, name in full.quantities.items() if key in QUANTITIES and guess.quantities.get(key) != name
-    }
-    return to_json(ColumnMap(bands, position, quantities)) if bands or position or quantities else None

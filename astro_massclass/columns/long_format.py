@@ -19,9 +19,10 @@ from ..surveys.registry import band_named
 from ..values import column_named, texts
 from .attribution import settle_surveys
 from .candidates import find_candidates
+from .error_names import ErrorNames
 from .find import find_columns
 from .metadata import mentioned_surveys
-from .names import ErrorNames, simple
+from .names import simple
 from .request import OTHER_KEYS, bands_meant, make_request
 
 #: The column in which a table of stars keeps the distance modulus that its table of measurements stated.

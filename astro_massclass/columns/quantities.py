@@ -13,7 +13,8 @@ from ..surveys.registry import surveys_called
 from ..values import description_of, ucd_of, unit_of
 from .ambiguity import ambiguous, together
 from .column_map import PositionColumns
-from .names import ErrorNames, simple
+from .error_names import ErrorNames
+from .names import simple
 
 # In order of preference. A joined table has several pairs, all of the same star, so the first will do.
 _FRAME = (

@@ -12,7 +12,8 @@ from ..values import description_of, ucd_of, unit_of
 from . import metadata
 from .candidates import Candidate
 from .column_map import BandColumns
-from .names import ErrorNames, colour_parts, simple, speller
+from .error_names import ErrorNames
+from .names import colour_parts, simple, speller
 
 # Names such as rKronMag, VmagO and F502N, which no record explains.
 _LOOKS_LIKE_A_BAND = re.compile(

@@ -148,7 +148,7 @@ def write_stream(
 
         write_parquet(chunks, file, header, base)  # type: ignore[arg-type]
     elif format == "text":
-        from .text import write_text
+        from .text_out import write_text
 
         write_text(chunks, file, header, base, delimiter, notes(header) if notes else {})  # type: ignore[arg-type]
     else:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import lsdb
     import pandas as pd
 
-    from .frames import Step
+    from .step import Step
 
 Frame: TypeAlias = "pd.DataFrame | dask.dataframe.DataFrame | lsdb.Catalog"
 Catalogue = TypeVar("Catalogue", bound="Table | Frame")

@@ -22,7 +22,7 @@ from .measurements import is_long, one_row_per_star
 from .tables import has_photometry
 
 if TYPE_CHECKING:
-    from .frames import Step
+    from .step import Step
 
 
 def classify_file(

@@ -22,7 +22,7 @@ from .tables import notes_to_keep
 from .unclassified import Unclassified
 
 if TYPE_CHECKING:
-    from .frames import Step
+    from .step import Step
 
 Item = TypeVar("Item")
 

@@ -5,36 +5,18 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from astropy.table import Column, Table
 
 from ..io.source import unique_names
+from .step import Step
 from .whole_frames import frame_values
 
 if TYPE_CHECKING:
     from .classify import Catalogue
-
-
-class Step(Protocol):
-    """Adds columns to a table row by row, as `Classifier` does."""
-
-    needed: list[str]
-    replaced: list[str]
-
-    def results(self, table: Table) -> Table:
-        """Return the added columns."""
-
-    def finish(self) -> None:
-        """Judge what takes all the rows so far, and raise an error if their results must not be kept."""
-
-    def log(self) -> None:
-        """Say what is taken."""
-
-    def warn(self) -> None:
-        """Say what stood in the way."""
 
 
 def with_results(frame: Catalogue, prepare: Callable[[Table], Step], quiet: bool) -> Catalogue:

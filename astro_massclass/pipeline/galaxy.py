@@ -7,9 +7,9 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
 from ..archives.client import FetchOptions
-from ..archives.completion import LocalCatalogue, Supply
 from ..archives.field import fetch_field, find_field
 from ..archives.routes import Fetcher
+from ..archives.supply import LocalCatalogue, Supply
 from ..errors import MassclassError
 from ..hints import PerRow, Surveys, Systems
 from ..models.load import ModelLike, resolve_model

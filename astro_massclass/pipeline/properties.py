@@ -31,7 +31,7 @@ from .measurements import is_long, one_row_per_star
 from .property_columns import NO_PHOTOSPHERE, NUMBERS, VERDICTS, column, constrained, contradicts_type
 
 if TYPE_CHECKING:
-    from .frames import Step
+    from .step import Step
 
 #: The error of a distance modulus that nothing states: 5% in distance, as is usual for Cepheids and the TRGB.
 DISTMOD_ERROR = 0.1

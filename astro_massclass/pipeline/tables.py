@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from astropy.io import registry
 from astropy.table import Table
 
-from ..columns.find import bands_to_keep, has_bands, units_to_keep
+from ..columns.find import has_bands
 from ..columns.long_format import long_columns
+from ..columns.notes import bands_to_keep, units_to_keep
 from ..hints import PathLike, Units
 from ..io.metadata import set_units
 from ..io.read import read_file

@@ -10,6 +10,7 @@ from ..archives.record import gaps, read_record
 from ..columns.ids import identifiers
 from ..hints import Columns, PathLike, Surveys, Systems
 from ..models.load import ModelLike
+from ..observing.labels import shown_bands
 from ..output import check_output
 from ..pipeline.classified import Classified
 from ..pipeline.properties import with_properties
@@ -22,7 +23,6 @@ from ..population.stars import Stars, why_no_luminosities
 from ..sky.positions import find_positions
 from .axes import axis, default_axes
 from .diagrams import draw
-from .lists import shown_bands
 from .luminosity_plot import draw_counts
 from .page import MASSIVE_PAPER, SDSS_PAPER, Page
 from .summary import Tally

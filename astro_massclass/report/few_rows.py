@@ -6,7 +6,9 @@ import numpy as np
 from astropy.table import Table
 
 from ..columns.ids import id_texts
-from ..models.results import probability_columns
+from ..models.load import ModelLike
+from ..models.results import FLAGS, probability_columns
+from ..pipeline.classified import Classified
 from ..values import booleans, numbers, texts
 
 #: A table of at most this many rows is better read star by star than as counts.
@@ -76,3 +78,25 @@ def describe_rows(table: Table) -> str:
         verdict = "reliable" if reliable[k] else f"not reliable ({flags.replace(',', ', ')})"
         lines += [f"{row_name(table, k)}: {likely}; {verdict}", *(f"  {line}" for line in parameters(table[[k]]))]
     return "\n".join(lines)
+
+
+def describe_star(star: Table, model: ModelLike) -> str:
+    """Put the class, probabilities, bands and flags of a table's first row in a few lines."""
+    result = Classified(star, None if model == "auto" else model)
+    bands = [
+        f"{result.band(name).label} {mag[0]:.2f}{f' +/- {err[0]:.2f}' if np.isfinite(err[0]) else ''}"
+        for name, (mag, err) in result.photometry.items()
+        if np.isfinite(mag[0])
+    ]
+    ranked = sorted(result.probabilities.items(), key=lambda item: -item[1][0])
+    lines = [class_in_words(result, 0), f"  Bands: {', '.join(bands) or 'none'}"]
+    if result.given[0]:
+        lines.insert(1, f"  Probabilities: {', '.join(f'{name} {p[0]:.2f}' for name, p in ranked)}")
+    flags = [flag for flag in str(texts(star["mc_flags"])[0]).split(",") if flag]
+    return "\n".join([*lines, *([f"  Flag {flag}: {FLAGS.get(flag, '')}" for flag in flags] or ["  Flags: none"])])
+
+
+def class_in_words(result: Classified, row: int) -> str:
+    """Name a row's class, and say whether it is reliable."""
+    name = result.given[row]
+    return f"{name}, {'reliable' if result.reliable[row] else 'not reliable'}" if name else "no class"

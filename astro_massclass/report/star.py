@@ -1,4 +1,4 @@
-"""One star: in words, and as a figure that shows why it has its class."""
+"""The figure that shows why one star has its class."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from matplotlib.figure import Figure
 
 from ..columns.ids import identifiers
 from ..errors import MassclassError, listed
-from ..models.load import ModelLike
-from ..models.results import FLAGS
 from ..photometry.extract import extract
 from ..pipeline.classified import Classified
 from ..pipeline.fitting import predicted_magnitudes
@@ -18,7 +16,7 @@ from ..pipeline.properties import NOT_FITTED
 from ..surveys.records import Band
 from ..values import plain, texts
 from .explain import Explanation, FurtherBand, explain, foreground_extinction, ranked_classes
-from .few_rows import row_name
+from .few_rows import class_in_words, row_name
 from .sed_plot import draw_photometry, name_bands, wavelength_axis
 from .style import GREY, class_style, colour_of, literal, sized_figure
 
@@ -30,27 +28,6 @@ _SETTLED = 0.75
 _SURE = 0.9
 # The fitted star is drawn down to this many magnitudes below the faintest measurement or limit.
 _BELOW_THE_FAINTEST = 3.0
-
-
-def describe_star(star: Table, model: ModelLike) -> str:
-    """Put the class, probabilities, bands and flags of a table's first row in a few lines."""
-    result = Classified(star, None if model == "auto" else model)
-    bands = [
-        f"{result.band(name).label} {mag[0]:.2f}{f' +/- {err[0]:.2f}' if np.isfinite(err[0]) else ''}"
-        for name, (mag, err) in result.photometry.items()
-        if np.isfinite(mag[0])
-    ]
-    ranked = sorted(result.probabilities.items(), key=lambda item: -item[1][0])
-    lines = [_verdict(result, 0), f"  Bands: {', '.join(bands) or 'none'}"]
-    if result.given[0]:
-        lines.insert(1, f"  Probabilities: {', '.join(f'{name} {p[0]:.2f}' for name, p in ranked)}")
-    flags = [flag for flag in str(texts(star["mc_flags"])[0]).split(",") if flag]
-    return "\n".join([*lines, *([f"  Flag {flag}: {FLAGS.get(flag, '')}" for flag in flags] or ["  Flags: none"])])
-
-
-def _verdict(result: Classified, row: int) -> str:
-    name = result.given[row]
-    return f"{name}, {'reliable' if result.reliable[row] else 'not reliable'}" if name else "no class"
 
 
 def find_row(table: Table, row: int | str, id: int | str | None) -> int:
@@ -91,7 +68,7 @@ def draw_star(result: Classified, row: int, figure: Figure | None = None) -> Fig
     if explanation and explanation.evidence:
         _evidence(axes[2], result, explanation.evidence)
     flags = str(texts(result.table["mc_flags"])[0]).replace(",", ", ")
-    figure.suptitle(literal(f"{name}: {_verdict(result, 0)}{f' ({flags})' if flags else ''}"))
+    figure.suptitle(literal(f"{name}: {class_in_words(result, 0)}{f' ({flags})' if flags else ''}"))
     if result.given[0]:
         figure.supxlabel(literal("\n".join(_reasons(result, explanation))), fontsize="medium")
     return figure

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -12,9 +11,8 @@ from astropy import log
 from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 
-from ..columns.ids import id_texts
 from ..errors import MassclassError, listed
-from ..hints import Bools, Columns, Floats, Ints
+from ..hints import Columns, Floats, Ints
 from ..models.load import ModelLike
 from ..observing.candidate_fits import CandidateFits
 from ..observing.candidates import Candidates
@@ -25,16 +23,14 @@ from ..observing.masks import PLAN_COLUMNS, is_plan
 from ..observing.ranking import UNCERTAIN, Quota, Ranking
 from ..pipeline.classified import Classified
 from ..pipeline.whole_frames import Rows, as_table, like
-from ..population.counterparts import neighbours
 from ..population.field import Body, Classes, Field
 from ..values import numbers, texts
 from .summary import Tally
+from .target_notes import target_notes
 
 #: Classes, or a quota for each: ``{"RSG": 20, "BSG": 10}`` or ``"RSG=20,BSG=10"``.
 Quotas: TypeAlias = "Classes | Mapping[str, int | None]"
 
-# A neighbour that is fainter by more magnitudes than this adds under a tenth to the light.
-_HARMLESS = 2.5
 # Chance gives a reduced chi-square above this to one star in 30, with three degrees of freedom.
 _POOR_FIT = 3.0
 
@@ -236,7 +232,10 @@ def _as_list(field: Field, fits: CandidateFits, matcher: KnownMatcher, chosen: C
         column("band", np.full(len(rows), band.name), "Band of the observation", "instr.bandpass"),
         column("known", matcher.of(rows), "Name, type and separation of a known object", "meta.note"),
         column(
-            "note", np.array(_notes(field, chosen, is_poor_fit), str), "What to check before observing", "meta.note"
+            "note",
+            np.array(target_notes(field, chosen, is_poor_fit), str),
+            "What to check before observing",
+            "meta.note",
         ),
         column("row", rows, "Row in the classified table, counted from 0", "meta.record"),
     ]
@@ -244,45 +243,3 @@ def _as_list(field: Field, fits: CandidateFits, matcher: KnownMatcher, chosen: C
     out.add_columns(added, indexes=[0] * len(added))
     out.meta["MC_EXPEC"] = float(probability.sum())
     return out
-
-
-def _notes(field: Field, chosen: Candidates, is_poor_fit: Bools) -> list[str]:
-    """Say for each target how it was classed, if not reliably as sought, and which rows lie close to it."""
-    result, rows = field.result, chosen.rows
-    twins = defaultdict(list)
-    for row in np.flatnonzero(np.isin(field.star, field.star[rows])):
-        twins[field.star[row]].append(row)
-    nearby = list(neighbours(field.positions, rows)) if field.positions else []
-    mentioned = np.unique(np.concatenate([rows, *twins.values(), *(close for close, _ in nearby)]))
-    ids = dict(zip(mentioned, id_texts(result.table, mentioned), strict=True))
-    place = {row: k for k, row in enumerate(mentioned)}
-    magnitudes = [result.magnitudes(band)[mentioned] for band in result.bands]
-    is_shared, is_infrared = field.flagged(["shared_counterpart"]), field.flagged(["infrared_only"])
-    needs_shape = field.flagged(["needs_shape"])
-
-    def named(row: np.intp) -> str:
-        return str(ids[row]) or f"row {row}"
-
-    notes: list[list[str]] = [[] for _ in rows]
-    for note, row, name, is_poor in zip(notes, rows, chosen.classes, is_poor_fit, strict=True):
-        if is_infrared[row]:
-            note.append("seen only in the infrared")
-        if result.given[row] != name:
-            note.append(f"classed {result.given[row]}")
-        elif not result.reliable[row] and not (is_infrared[row] or needs_shape[row]):
-            note.append("uncertain")
-        if is_poor:
-            note.append("poor fit")
-        if needs_shape[row]:
-            note.append("could be a cluster or a galaxy")
-        if others := [named(other) for other in twins[field.star[row]] if other != row]:
-            note.append(f"same counterpart as {' and '.join(others)}")
-        elif is_shared[row]:
-            note.append("shares a counterpart")
-    for note, row, (close, arcsec) in zip(notes, rows, nearby, strict=False):
-        for other, separation in zip(close, arcsec, strict=True):
-            contrast = np.fmin.reduce([np.nan, *(mag[place[other]] - mag[place[row]] for mag in magnitudes)])
-            if not contrast > _HARMLESS:
-                note.append(f"neighbour {named(other)} at {separation:.1f} arcsec")
-                break
-    return ["; ".join(note) for note in notes]

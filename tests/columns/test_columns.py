@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import astro_massclass as mc
-from astro_massclass.columns.find import bands_to_keep, find_columns
+from astro_massclass.columns.find import find_columns
+from astro_massclass.columns.notes import bands_to_keep
 from astro_massclass.columns.stored import stored_map, to_json
 
 from ..prerequisites import real

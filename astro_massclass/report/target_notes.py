@@ -1,0 +1,58 @@
+"""What an observer should check of each target."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import numpy as np
+
+from ..columns.ids import id_texts
+from ..hints import Bools
+from ..observing.candidates import Candidates
+from ..population.counterparts import neighbours
+from ..population.field import Field
+
+# A neighbour that is fainter by more magnitudes than this adds under a tenth to the light.
+_HARMLESS = 2.5
+
+
+def target_notes(field: Field, chosen: Candidates, is_poor_fit: Bools) -> list[str]:
+    """Say for each target how it was classed, if not reliably as sought, and which rows lie close to it."""
+    result, rows = field.result, chosen.rows
+    twins = defaultdict(list)
+    for row in np.flatnonzero(np.isin(field.star, field.star[rows])):
+        twins[field.star[row]].append(row)
+    nearby = list(neighbours(field.positions, rows)) if field.positions else []
+    mentioned = np.unique(np.concatenate([rows, *twins.values(), *(close for close, _ in nearby)]))
+    ids = dict(zip(mentioned, id_texts(result.table, mentioned), strict=True))
+    place = {row: k for k, row in enumerate(mentioned)}
+    magnitudes = [result.magnitudes(band)[mentioned] for band in result.bands]
+    is_shared, is_infrared = field.flagged(["shared_counterpart"]), field.flagged(["infrared_only"])
+    needs_shape = field.flagged(["needs_shape"])
+
+    def named(row: np.intp) -> str:
+        return str(ids[row]) or f"row {row}"
+
+    notes: list[list[str]] = [[] for _ in rows]
+    for note, row, name, is_poor in zip(notes, rows, chosen.classes, is_poor_fit, strict=True):
+        if is_infrared[row]:
+            note.append("seen only in the infrared")
+        if result.given[row] != name:
+            note.append(f"classed {result.given[row]}")
+        elif not result.reliable[row] and not (is_infrared[row] or needs_shape[row]):
+            note.append("uncertain")
+        if is_poor:
+            note.append("poor fit")
+        if needs_shape[row]:
+            note.append("could be a cluster or a galaxy")
+        if others := [named(other) for other in twins[field.star[row]] if other != row]:
+            note.append(f"same counterpart as {' and '.join(others)}")
+        elif is_shared[row]:
+            note.append("shares a counterpart")
+    for note, row, (close, arcsec) in zip(notes, rows, nearby, strict=False):
+        for other, separation in zip(close, arcsec, strict=True):
+            contrast = np.fmin.reduce([np.nan, *(mag[place[other]] - mag[place[row]] for mag in magnitudes)])
+            if not contrast > _HARMLESS:
+                note.append(f"neighbour {named(other)} at {separation:.1f} arcsec")
+                break
+    return ["; ".join(note) for note in notes]
