@@ -152,10 +152,10 @@ class Completion:
     def _add_gaia(self) -> None:
         sources = self._sources(self.supply.gaia)
         names: dict[str, str] = {}
-        for key, (name, *_) in GAIA_COLUMNS.items() if self.needs_astrometry else ():
-            if key not in self._map.quantities:
-                names |= {one: one for one in (name, f"{name}_error") if one in sources.colnames}
         if self.needs_astrometry:
+            for key, column in GAIA_COLUMNS.items():
+                if key not in self._map.quantities:
+                    names |= {name: name for name in (column.name, f"{column.name}_error") if name in sources.colnames}
             sources = sources.copy(copy_data=False)
             motion = np.array(self.host.motion) if self.host else host_motions(*positions_of(sources))
             astrometry = replace(read_astrometry(sources, gaia_columns(sources)), motion=motion)

@@ -12,7 +12,6 @@ from ..progress import OnProgress, Progress, watched
 from ..surveys.registry import band_named
 from .client import FetchOptions
 from .completion import Completion
-from .routes import Fetcher
 from .supply import LocalCatalogue, Supply
 
 #: The most rows that are completed from the archives in one call.
@@ -93,7 +92,7 @@ def fetch_photometry(
     choices = {"spitzer": spitzer, "ps1": ps1, "gaia": gaia, "twomass": twomass, "wise": wise}
 
     def work(progress: Progress) -> Table:
-        supply = Supply(Fetcher(FetchOptions(progress, refresh, quiet)), choices, survey, system, bands)
+        supply = Supply(FetchOptions(progress, refresh, quiet), choices, survey, system, bands)
         completion = Completion(table.copy(), supply, columns)
         completion.run()
         return completion.table

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from astropy import units as u
@@ -16,23 +17,33 @@ from ..hints import Columns, Floats, Surveys, Systems
 from ..photometry.extract import extract, read_measurements, read_quantity
 from ..photometry.quality import flagged
 from ..photometry.shape import read_shape
-from ..sky.astrometry import GAIA_KEYS, require_astrometry
+from ..sky.astrometry import GAIA_KEYS, QUANTITIES, require_astrometry
 from ..sky.match import Positions
 from ..sky.positions import require_positions
 from ..surveys.archives import FAINT_DETECTION, FAINT_LIMIT, Archive, Route
 from ..surveys.quality import Verdict
-from ..surveys.records import Band
+from ..surveys.records import SYSTEM_NAMES, Band
 from ..surveys.registry import bands_named
 from ..values import id_column, measured, numbers, plain, texts, unit_of
 
-#: The column, unit, description and UCD of each of Gaia's quantities.
+
+class GaiaColumn(NamedTuple):
+    """What one of Gaia's quantities is called and described as in a fetched table."""
+
+    name: str
+    unit: u.UnitBase | None
+    description: str
+    ucd: str
+
+
+#: By the key of the quantity.
 GAIA_COLUMNS = {
-    "pmra": ("gaia_pmra", u.mas / u.yr, "Proper motion in RA, times cos Dec", "pos.pm;pos.eq.ra"),
-    "pmdec": ("gaia_pmdec", u.mas / u.yr, "Proper motion in Dec", "pos.pm;pos.eq.dec"),
-    "parallax": ("gaia_parallax", u.mas, "Parallax", "pos.parallax"),
-    "excess_noise": ("gaia_astrometric_excess_noise", u.mas, "Astrometric excess noise", "stat.value"),
-    "ruwe": ("gaia_ruwe", None, "Renormalised unit weight error", "stat.fit.goodness"),
-    "epoch": ("gaia_ref_epoch", u.yr, "The year of Gaia's position, which shows its release", "time.epoch"),
+    "pmra": GaiaColumn("gaia_pmra", u.mas / u.yr, "Proper motion in RA, times cos Dec", "pos.pm;pos.eq.ra"),
+    "pmdec": GaiaColumn("gaia_pmdec", u.mas / u.yr, "Proper motion in Dec", "pos.pm;pos.eq.dec"),
+    "parallax": GaiaColumn("gaia_parallax", u.mas, "Parallax", "pos.parallax"),
+    "excess_noise": GaiaColumn("gaia_astrometric_excess_noise", u.mas, "Astrometric excess noise", "stat.value"),
+    "ruwe": GaiaColumn("gaia_ruwe", None, "Renormalised unit weight error", "stat.fit.goodness"),
+    "epoch": GaiaColumn("gaia_ref_epoch", u.yr, "The year of Gaia's position, which shows its release", "time.epoch"),
 }
 # The names that astronomers know these surveys' columns by. Any other band's name says its system too.
 _NAMES = {
@@ -127,8 +138,8 @@ def read_sources(
     required: Sequence[Band] = (),
 ) -> Table:
     """Read a table that is an archive's, or stands in for it: only `bands`, or else any that are known."""
-    is_gaia = archive.key == "gaia"
-    column_map = find_columns(table, columns, survey, system, bands=bands, quantities=GAIA_KEYS if is_gaia else ())
+    quantities = GAIA_KEYS if archive.has_astrometry else ()
+    column_map = find_columns(table, columns, survey, system, bands=bands, quantities=quantities)
     if absent := [band.label for band in required if band.name not in column_map.bands]:
         raise ColumnError(f"It lacks {listed(absent)}, and has {listed(table.colnames, 30)}.")
     ra, dec = require_positions(table, columns)
@@ -137,9 +148,9 @@ def read_sources(
     out["dec"] = measured(dec, u.deg, "Declination, ICRS", "pos.eq.dec;meta.main")
     if name := archive.identifier if archive.identifier in table.colnames else id_column(table):
         out[f"{archive.key}_id"] = _identifiers(table[name], f"The source's name in {archive.name}")
-    if is_gaia:
+    if archive.has_astrometry:
         _add_astrometry(out, table, column_map)
-    for where in (column_map.bands if is_gaia else require_bands(table, column_map, bands)).values():
+    for where in (column_map.bands if archive.has_astrometry else require_bands(table, column_map, bands)).values():
         _add_band(out, table, where)
     if not set(archive.bands).isdisjoint(column_map.bands):
         _add_diagnostics(out, table, archive)
@@ -173,7 +184,9 @@ def _add_band(out: Table, table: Table, where: BandColumn) -> None:
     band, column, (mag, err, limit) = where.band, table[where.column], read_measurements(table, where)
     name = band_column_name(band, where.dereddened)
     ucd = "phot.mag;em." + next(word for micron, word in _UCD_WORDS if (band.wavelength or 0) < micron)
-    about = f"{band.name} magnitude, {'AB' if band.system == 'ab' else 'Vega'}{', dereddened' * where.dereddened}"
+    about = f"{band.name} magnitude, {SYSTEM_NAMES[str(band.system)]}"
+    if where.dereddened:
+        about += ", dereddened"
     is_limit = np.isfinite(limit)
     out[name] = measured(_as_precise_as(column, np.where(is_limit, limit, mag)), u.mag, about, ucd)
     # In some surveys a blank error marks a limit, so an error column is not made up.
@@ -210,7 +223,7 @@ def _add_astrometry(out: Table, table: Table, column_map: ColumnMap) -> None:
     require_astrometry(table, column_map)
     quantities = column_map.quantities
     for key, (name, unit, description, ucd) in GAIA_COLUMNS.items():
-        is_motion = key in ("pmra", "pmdec", "parallax")
+        is_motion = key in QUANTITIES
         if is_motion or key in quantities:
             out[name] = measured(read_quantity(table, quantities, key), unit, description, ucd)
         if is_motion:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import TypeAlias
 
 import numpy as np
-from astropy.table import MaskedColumn, Table
+from astropy.table import Table
 
 from ..columns.find import has_bands
 from ..config import conf
@@ -18,7 +18,9 @@ from ..sky.match import Positions
 from ..sky.registry import GALAXIES, Galaxy, hosts
 from ..surveys.archives import PS1, SPITZER, TWOMASS, WISE, Archive, gaia_archive
 from ..surveys.registry import all_bands, band_named
+from ..values import measured
 from .area import Area
+from .client import FetchOptions
 from .discovery import named_tables
 from .record import Fetched
 from .routes import Fetcher, gaia_release
@@ -65,13 +67,13 @@ class Supply:
 
     def __init__(
         self,
-        fetcher: Fetcher,
+        options: FetchOptions,
         choices: Mapping[str, LocalCatalogue],
         survey: Surveys = None,
         system: Systems = None,
         bands: Collection[str] | None = None,
     ) -> None:
-        self.fetcher, self.survey, self.system = fetcher, survey, system
+        self.fetcher, self.survey, self.system = Fetcher(options), survey, system
         self.gaia = gaia_archive(gaia_release(conf.gaia_table))
         self.own = {key: table for key, choice in choices.items() if (table := own_table(choice)) is not None}
         self.only_seip = isinstance(choices.get(SPITZER.key), str) and SPITZER.key not in self.own
@@ -87,9 +89,10 @@ class Supply:
         self._read: dict[str, Table] = {}
 
     def own_sources(self, archive: Archive) -> Table:
-        """Read the user's table for a survey. Pan-STARRS's place takes any filters."""
+        """Read the user's table for a survey."""
         if archive.key not in self._read:
-            table, bands = self.own[archive.key], () if archive is PS1 else bands_of(archive)
+            table = self.own[archive.key]
+            bands = () if archive.takes_any_filters else bands_of(archive)
             self.fetcher.note(Fetched(archive.name, table="the user's own", rows=len(table)))
             try:
                 self._read[archive.key] = read_sources(table, archive, None, self.survey, self.system, bands=bands)
@@ -106,10 +109,10 @@ class Supply:
             return found
         else:
             sources, table = self.fetcher.sources(archive, area)
-        name, unit, description, ucd = GAIA_COLUMNS["epoch"]
-        if archive is self.gaia and name not in sources.colnames:
-            epochs = np.full(len(sources), gaia_release(table).epoch, np.float32)
-            sources[name] = MaskedColumn(epochs, unit=unit, description=description, meta={"ucd": ucd})
+        epoch = GAIA_COLUMNS["epoch"]
+        if archive.has_astrometry and epoch.name not in sources.colnames:
+            years = np.full(len(sources), gaia_release(table).epoch, np.float32)
+            sources[epoch.name] = measured(years, epoch.unit, epoch.description, epoch.ucd)
         return sources
 
     def catalogue(self, galaxy: Galaxy, area: Area) -> Table | None:
@@ -118,12 +121,13 @@ class Supply:
 
     def near(self, archive: Archive, positions: Positions) -> Table:
         """Return a survey's sources around some positions."""
-        margin = GAIA_MARGIN if archive is self.gaia else 1.5 * archive.radius / 3600
+        margin = GAIA_MARGIN if archive.has_astrometry else 1.5 * archive.radius / 3600
         ra, dec = positions
         if archive.key in self.own or archive is not SPITZER:
             return self.sources(archive, Area.around(positions, margin, archive.south - _BEYOND_FOOTPRINT))
         host = hosts(ra, dec)
-        host[~np.array([*(has_catalogue(galaxy) and not self.only_seip for galaxy in GALAXIES), False])[host]] = -1
+        with_catalogue = [k for k, galaxy in enumerate(GALAXIES) if has_catalogue(galaxy) and not self.only_seip]
+        host[~np.isin(host, with_catalogue)] = -1
         parts = [
             self.sources(archive, Area.around((ra[host == k], dec[host == k]), margin), GALAXIES[k] if k >= 0 else None)
             for k in np.unique(host[np.isfinite(ra)]).tolist()

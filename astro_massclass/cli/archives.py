@@ -73,14 +73,11 @@ def _galaxy(options: Namespace) -> None:
 def _draw_foreground(name: str, options: Namespace) -> None:
     from ..archives.client import FetchOptions
     from ..archives.field import find_field, gaia_field
-    from ..archives.routes import Fetcher
     from ..archives.supply import Supply
     from ..report.foreground_plot import plot_foreground
 
     field = find_field(name, options.radius, options.max_mag)
-    stars = gaia_field(
-        field, Supply(Fetcher(FetchOptions(quiet=True)), {"gaia": options.gaia})
-    )  # from the cache, by now
+    stars = gaia_field(field, Supply(FetchOptions(quiet=True), {"gaia": options.gaia}))  # from the cache, by now
     with atomic(options.foreground_plot, options.overwrite) as file:
         plot_foreground(stars, field.body).savefig(file, format=_picture_format(options.foreground_plot), dpi=120)
     print(f"Wrote {options.foreground_plot}.")

@@ -9,8 +9,8 @@ from astropy import units as u
 
 from ..errors import listed
 from ..surveys.conventions import SHORT_NAMES, SLOAN
-from ..surveys.records import Band
-from .metadata import MAGGY, NANOMAGGY, is_relative
+from ..surveys.records import SYSTEM_NAMES, Band
+from .metadata import MAGGY, is_relative
 
 
 class Marker(NamedTuple):
@@ -97,15 +97,14 @@ class BandColumn:
     @property
     def reading(self) -> str:
         """The unit or the system that the column is taken to be in."""
-        system = {"ab": "AB ", "vega": "Vega ", "st": "ST ", None: ""}[self.system]
         if self.system_column:
             unit = f"system from {self.system_column}"
-        elif is_relative(self.unit):
-            unit = (
-                f"{system}{'maggies' if self.unit == MAGGY else 'nanomaggies' if self.unit == NANOMAGGY else self.unit}"
-            )
+        elif self.unit == u.mag or is_relative(self.unit):
+            unit = "mag" if self.unit == u.mag else "maggies" if self.unit == MAGGY else "nanomaggies"
+            if self.system:
+                unit = f"{SYSTEM_NAMES[self.system]} {unit}"
         else:
-            unit = f"{system}mag" if self.unit == u.mag else str(self.unit)
+            unit = str(self.unit)
         return f"{unit}, dereddened" if self.dereddened else unit
 
     def __repr__(self) -> str:

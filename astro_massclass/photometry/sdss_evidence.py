@@ -15,13 +15,13 @@ from ..columns.stored import stored_map
 from ..errors import ColumnError
 from ..hints import Bools, Columns, Floats
 from ..surveys import sdss_evidence as sdss
+from ..surveys.registry import SDSS_BANDS
 from ..values import unit_of
 from .cells import codes, words
 from .extract import MAG_RANGE, MAX_REDSHIFT
 
 # The SDSS pipeline's stars have |z| up to 0.0042. At 0.01, or 3,000 km/s, even hypervelocity stars are left behind.
 _AT_REST, _BEYOND_STARS = 0.005, 0.01
-_N_SDSS_BANDS = 5
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def _numbers(table: Table, name: str | None, index: int = sdss.SHAPE_BANDS["r"],
     if name is None or unit_of(table[name]) not in (None, unit, u.ABmag if unit == u.mag else unit):
         return blank
     column = table[name]
-    if not hasattr(column, "dtype") or column.shape[1:] not in ((), (_N_SDSS_BANDS,)):
+    if not hasattr(column, "dtype") or column.shape[1:] not in ((), (len(SDSS_BANDS),)):
         return blank
     values = codes(column)
     return values[:, index] if values.ndim > 1 else values

@@ -8,7 +8,6 @@ from astropy.table import Table
 
 from ..archives.client import FetchOptions
 from ..archives.field import fetch_field, find_field
-from ..archives.routes import Fetcher
 from ..archives.supply import LocalCatalogue, Supply
 from ..errors import MassclassError
 from ..hints import PerRow, Surveys, Systems
@@ -107,7 +106,7 @@ def classify_galaxy(
         if field.galaxy and chosen.card["uses_distance"]:
             how_far = field.galaxy.name if distance is None else distance
             reddening = field.galaxy.ebv if ebv is None and distance is not None else ebv
-        supply = Supply(Fetcher(FetchOptions(progress, refresh, quiet)), choices, survey, system, bands_read(chosen))
+        supply = Supply(FetchOptions(progress, refresh, quiet), choices, survey, system, bands_read(chosen))
         # The other surveys' columns name their survey and system, so only the user's own rows need these.
         own_survey, own_system = (survey, system) if "spitzer" in supply.own else (None, None)
         own_rows = supply.own.get("spitzer", Table({"ra": [0.0], "dec": [0.0]}))

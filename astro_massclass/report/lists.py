@@ -21,7 +21,7 @@ from ..pipeline.classified import Classified
 from ..pipeline.tables import write_table
 from ..pipeline.whole_frames import as_table
 from ..sky.positions import find_positions
-from ..surveys.records import Band
+from ..surveys.records import SYSTEM_NAMES, Band
 from ..values import booleans, numbers, texts
 from .ds9 import write_regions
 
@@ -92,7 +92,7 @@ def _measured_columns(result: Classified, band: str | None, observed: Band | Non
 
 
 def _described(band: Band) -> str:
-    return f"{band.name} magnitude" + {"ab": " (AB)", "vega": " (Vega)", None: ""}[band.system]
+    return f"{band.name} magnitude ({SYSTEM_NAMES[band.system]})" if band.system else f"{band.name} magnitude"
 
 
 def _short_list(table: Table, band: str | None, columns: Columns, is_for_paper: bool) -> Table:

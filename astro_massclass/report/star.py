@@ -13,7 +13,7 @@ from ..photometry.extract import extract
 from ..pipeline.classified import Classified
 from ..pipeline.fitting import predicted_magnitudes
 from ..pipeline.properties import NOT_FITTED
-from ..surveys.records import Band
+from ..surveys.records import SYSTEM_NAMES, Band
 from ..values import plain, texts
 from .explain import Explanation, FurtherBand, explain, foreground_extinction, ranked_classes
 from .few_rows import class_in_words, row_name
@@ -92,7 +92,7 @@ def _reasons(result: Classified, explanation: Explanation | None) -> list[str]:
         lines[0] += " It takes all of the row's bands to get a class at all."
     if further := explanation.further:
         (if_best, if_second), (p_best, p_second) = further.magnitudes, further.probabilities
-        unit = {"ab": "AB mag", "vega": "Vega mag"}.get(further.band.system or "", "mag")
+        unit = f"{SYSTEM_NAMES[further.band.system]} mag" if further.band.system else "mag"
         verb = "settle it" if min(further.probabilities) > _SETTLED else "test it best"
         deeper = "" if np.isnan(further.limit) else f", deeper than its limit of {further.limit:.1f}"
         lines.append(

@@ -24,6 +24,7 @@ from ..observing.ranking import UNCERTAIN, Quota, Ranking
 from ..pipeline.classified import Classified
 from ..pipeline.whole_frames import Rows, as_table, like
 from ..population.field import Body, Classes, Field
+from ..surveys.records import SYSTEM_NAMES
 from ..values import numbers, texts
 from .summary import Tally
 from .target_notes import target_notes
@@ -207,7 +208,7 @@ def _as_list(field: Field, fits: CandidateFits, matcher: KnownMatcher, chosen: C
         is_poor_fit = numbers(out["mc_fit_chi2"], "mc_fit_chi2") > _POOR_FIT
     mag, err, is_predicted = fits.magnitudes(chosen)
     band = fits.band
-    system = {"ab": "AB", "vega": "Vega", None: "as given"}[band.system]
+    system = SYSTEM_NAMES[band.system] if band.system else "as given"
 
     def column(name: str, values: np.ndarray, description: str, ucd: str) -> Column:
         return Column(values, f"target_{name}", description=description, meta={"ucd": ucd})

@@ -12,7 +12,9 @@ from ..columns.column_map import ColumnMap
 from ..columns.find import find_columns
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Bools, Columns, Floats
+from ..io.metadata import ELEMENTS
 from ..photometry.extract import read_band, read_quantity
+from ..surveys.archives import GAIA_RELEASES
 from ..surveys.registry import bands_named
 
 QUANTITIES = ("pmra", "pmdec", "parallax")
@@ -22,10 +24,6 @@ M31_LIMITS = ((0.04, 1.28), (-0.03, 1.48), (0.21, 1.39))
 SIGMAS = 3.0
 #: In mas.
 PARALLAX_FLOOR = 0.025
-
-#: Parallax zero points, in mas: Lindegren et al. 2018 and 2021.
-ZERO_POINTS = {"DR2": -0.029, "DR3": -0.017}
-_DR2_EPOCH = 2015.5
 
 #: What a column map needs for the astrometry to be read.
 GAIA_KEYS = (*QUANTITIES, "excess_noise", "ruwe", "epoch")
@@ -143,11 +141,12 @@ def read_astrometry(table: Table, column_map: ColumnMap, release: str | None = N
 
 def _zero_point(table: Table, column_map: ColumnMap, release: str | None) -> Floats | float:
     if release is not None:
-        if release.upper() not in ZERO_POINTS:
-            raise MassclassError(f"The Gaia release must be one of {listed(ZERO_POINTS)}, not '{release}'.")
-        return ZERO_POINTS[release.upper()]
+        if (name := str(release).upper()) not in GAIA_RELEASES:
+            raise MassclassError(f"The Gaia release must be one of {listed(GAIA_RELEASES)}, not '{release}'.")
+        return GAIA_RELEASES[name].zero_point
+    dr2, dr3 = GAIA_RELEASES["DR2"], GAIA_RELEASES["DR3"]
     if "epoch" in column_map.quantities:
-        is_dr2 = read_quantity(table, column_map.quantities, "epoch") == _DR2_EPOCH
-        return np.where(is_dr2, ZERO_POINTS["DR2"], ZERO_POINTS["DR3"])
-    was_dr2 = any(kept.get("epoch") == f"J{_DR2_EPOCH}" for kept in table.meta.get("votable", []))
-    return ZERO_POINTS["DR2" if was_dr2 else "DR3"]
+        is_dr2 = read_quantity(table, column_map.quantities, "epoch") == dr2.epoch
+        return np.where(is_dr2, dr2.zero_point, dr3.zero_point)
+    was_dr2 = any(kept.get("epoch") == f"J{dr2.epoch}" for kept in table.meta.get(ELEMENTS, []))
+    return dr2.zero_point if was_dr2 else dr3.zero_point

@@ -15,7 +15,6 @@ from scipy.special import ndtr
 
 from ..errors import MassclassError, listed
 from ..hints import Bools, Columns, Floats
-from ..surveys.archives import GAIA_RELEASES
 from .astrometry import M31_LIMITS, QUANTITIES, Astrometry, Limits, gaia_columns, read_astrometry, require_astrometry
 from .geometry import Ellipse, Region, as_ellipse, moved, offsets
 from .positions import require_positions
@@ -127,8 +126,7 @@ def fit_foreground(
     region = galaxy.ellipse if galaxy else as_ellipse(region)
     column_map = gaia_columns(table, columns)
     require_astrometry(table, column_map)
-    known = GAIA_RELEASES.get(str(release).upper())
-    astrometry = read_astrometry(table, column_map, known.zero_point if known else release)
+    astrometry = read_astrometry(table, column_map, release)
     # The Clouds' own stars move by many times their errors, so motions are taken relative to the host's.
     astrometry = replace(astrometry, motion=host_motions(*np.transpose([region.position]))[0])
     if exclude is None:

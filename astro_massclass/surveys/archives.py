@@ -133,6 +133,10 @@ class Archive:
         The declination at which its footprint ends.
     is_supplement
         A run that has other bands goes on without this survey, if it can't be reached.
+    has_astrometry
+        It gives motions and parallaxes. Its stars may have moved far, and are of use even without a band.
+    takes_any_filters
+        A user's table in its place may have any bands, and not only these.
     """
 
     key: str
@@ -152,6 +156,8 @@ class Archive:
     density: float = 0.0
     south: float = -90.0
     is_supplement: bool = False
+    has_astrometry: bool = False
+    takes_any_filters: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -206,6 +212,7 @@ PS1 = Archive(
     minimum=("nDetections", 2),
     density=10_000,
     south=-30.0,
+    takes_any_filters=True,
 )
 
 _2MASS_BANDS = {"2mass.J": ("j_m", "j_msigcom"), "2mass.H": ("h_m", "h_msigcom"), "2mass.Ks": ("k_m", "k_msigcom")}
@@ -311,21 +318,22 @@ class GaiaRelease:
     epoch
         The year of its positions.
     zero_point
-        The release whose parallax zero point is taken.
+        What its parallaxes are off by, in mas.
     vizier
         Its table in VizieR, if it is known.
     """
 
     epoch: float
-    zero_point: str
+    zero_point: float
     has_ruwe: bool = True
     vizier: str = ""
 
 
+#: The zero points are those of Lindegren et al. 2018 and 2021. DR4 has none yet, and takes DR3's.
 GAIA_RELEASES = {
-    "DR2": GaiaRelease(2015.5, "DR2", has_ruwe=False, vizier="I/345/gaia2"),
-    "DR3": GaiaRelease(2016.0, "DR3", vizier="I/355/gaiadr3"),
-    "DR4": GaiaRelease(2017.5, "DR3"),
+    "DR2": GaiaRelease(2015.5, -0.029, has_ruwe=False, vizier="I/345/gaia2"),
+    "DR3": GaiaRelease(2016.0, -0.017, vizier="I/355/gaiadr3"),
+    "DR4": GaiaRelease(2017.5, -0.017),
 }
 
 
@@ -346,6 +354,7 @@ def gaia_archive(release: GaiaRelease) -> Archive:
         optional=quality,
         diagnostics=("phot_bp_rp_excess_factor",),
         density=1_000,
+        has_astrometry=True,
     )
 
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 #: The flux density of AB magnitude zero, in Jy.
 AB_JY = 3630.780547701003
-SYSTEMS = ("ab", "vega", "st")
+#: The magnitude systems, and how each is printed.
+SYSTEM_NAMES = {"ab": "AB", "vega": "Vega", "st": "ST"}
+SYSTEMS = tuple(SYSTEM_NAMES)
 #: The wavelength at which the ST and AB systems agree, in micron.
 ST_WAVELENGTH = 0.54753
 
