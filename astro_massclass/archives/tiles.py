@@ -47,7 +47,7 @@ class Tile:
     @cached_property
     def cone(self) -> tuple[float, float, float]:
         """The RA, Dec and radius to ask for."""
-        ra, dec = moved(self.ra, self.dec, np.array(self.east), np.array(self.north))
+        ra, dec = moved(self.ra, self.dec, self.east, self.north)
         return round(float(ra), 7) % 360, float(dec), self.reach
 
     def divided(self, n: int) -> list[Tile]:

@@ -10,7 +10,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..hints import Floats, Ints
-from ..sky.geometry import arc, unit_vectors
+from ..sky.geometry import arcsec_between, unit_vectors
 from ..sky.positions import find_positions
 from ..values import texts
 from .settings import TableSettings
@@ -80,4 +80,4 @@ class Result:
 
     def arcsec_from(self, point: Floats, rows: Ints | list[int] | slice = slice(None)) -> Floats:
         """Return how far some rows lie from a direction."""
-        return 3600 * arc(np.linalg.norm(self.points[rows] - point, axis=1))
+        return arcsec_between(self.points[rows], point)

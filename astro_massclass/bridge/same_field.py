@@ -4,34 +4,32 @@ from __future__ import annotations
 
 import numpy as np
 from astropy.table import Table
-from scipy.spatial import KDTree
 
 from ..errors import MassclassError
-from ..hints import Columns, Floats
-from ..sky.geometry import chord, unit_vectors
-from ..sky.positions import find_positions
+from ..hints import Columns
+from ..sky.match import Neighbours, Positions
+from ..sky.positions import require_positions
 from ..values import numbers, plain
 
 # In degrees. It bridges the gaps between the stars of a sparse list, and is less than lies between two hosts.
 _SAME_FIELD = 5 / 60
 
 
-def _directions(table: Table, columns: Columns) -> Floats:
-    """Return the unit vectors of the rows that have a position."""
+def _positions(table: Table, columns: Columns) -> Positions | None:
+    """Return the positions of the rows that have one; None if no row has."""
     try:
-        positions = find_positions(table, columns)
+        ra, dec = require_positions(table, columns)
     except MassclassError:
-        positions = None
-    points = unit_vectors(*(positions or np.empty((2, 0))))
-    return points[np.isfinite(points[:, 0])]
+        return None
+    is_known = np.isfinite(ra)
+    return (ra[is_known], dec[is_known]) if is_known.any() else None
 
 
 def is_same_field(table: Table, earlier: Table, columns: Columns) -> bool:
     """Say whether all of a table lies among the sources of an earlier one; without positions, among its rows."""
-    points, earlier_points = _directions(table, columns), _directions(earlier, columns)
-    if len(points) and len(earlier_points):
-        distances, _ = KDTree(earlier_points).query(points, distance_upper_bound=chord(_SAME_FIELD))
-        return bool(np.isfinite(distances).all())
+    positions, earlier_positions = _positions(table, columns), _positions(earlier, columns)
+    if positions and earlier_positions:
+        return bool((Neighbours(earlier_positions).distance(positions, _SAME_FIELD) <= _SAME_FIELD).all())
     shared = [name for name in table.colnames if _is_measured(table, name) and _is_measured(earlier, name)]
     return bool(shared) and bool(np.isin(_rows(table, shared), _rows(earlier, shared)).all())
 

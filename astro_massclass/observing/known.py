@@ -21,7 +21,7 @@ from ..hints import Floats, Ints, PathLike
 from ..pipeline.tables import read_table
 from ..pipeline.whole_frames import as_table
 from ..population.counterparts import Positions
-from ..sky.geometry import arc, chord, degrees, unit_vectors
+from ..sky.geometry import arcsec_between, chord, degrees, unit_vectors
 from ..sky.positions import find_positions
 from ..values import BLANKS, plain, texts, ucd_of
 
@@ -73,7 +73,7 @@ class _Objects:
             if not close:
                 found.append("")
                 continue
-            arcsec = 3600 * arc(np.linalg.norm(self.tree.data[close] - point, axis=1))
+            arcsec = arcsec_between(self.tree.data[close], point)
             more = f" (and {len(close) - 1} more)" if len(close) > 1 else ""
             found.append(f"{self.about[close[arcsec.argmin()]]}, {arcsec.min():.1f} arcsec{more}")
         return found

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from astropy import units as u
-from astropy.coordinates import offset_by
 
 from ..hints import Floats
-from ..sky.geometry import unit_vectors
+from ..sky.geometry import east_and_north, moved, unit_vectors
 
 _ARCSEC = u.rad.to(u.arcsec)
 
@@ -33,9 +32,7 @@ class Pointing:
 
     def on_sky(self, along: Floats, across: Floats) -> tuple[Floats, Floats]:
         """Return the RA and Dec of places on this mask."""
-        bearing = self.pa * u.deg - np.arctan2(across, along) * u.rad
-        ra, dec = offset_by(self.ra * u.deg, self.dec * u.deg, bearing, np.hypot(along, across) * u.arcsec)
-        return ra.to_value(u.deg), dec.to_value(u.deg)
+        return moved(self.ra, self.dec, *east_and_north(along / 3600, across / 3600, self.pa))
 
 
 def on_masks(pointings: Floats, points: Floats) -> tuple[Floats, Floats]:

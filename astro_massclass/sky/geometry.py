@@ -54,6 +54,11 @@ def arc(length: Degrees) -> Floats:
     return np.asarray(np.degrees(2 * np.arcsin(np.minimum(length / 2, 1))))
 
 
+def arcsec_between(points: Floats, point: Floats) -> Floats:
+    """Return the angle from each of some unit vectors to one other."""
+    return 3600 * arc(np.linalg.norm(points - point, axis=1))
+
+
 def separation(ra: Degrees, dec: Degrees, ra0: Degrees, dec0: Degrees) -> Floats:
     """Return the angle between positions."""
     from astropy.coordinates import angular_separation
@@ -88,6 +93,12 @@ def moved(ra: Degrees, dec: Degrees, to_east: Degrees, to_north: Degrees) -> tup
     bearing, distance = np.arctan2(to_east, to_north), np.radians(np.hypot(to_east, to_north))
     new_ra, new_dec = offset_by(np.radians(ra) * u.rad, np.radians(dec) * u.rad, bearing * u.rad, distance * u.rad)
     return np.asarray(new_ra.deg), np.asarray(new_dec.deg)
+
+
+def east_and_north(along: Floats, across: Floats, pa: float) -> tuple[Floats, Floats]:
+    """Return the offsets of places that lie `along` a position angle, and `across` it towards 90 degrees less."""
+    sin, cos = math.sin(math.radians(pa)), math.cos(math.radians(pa))
+    return along * sin - across * cos, along * cos + across * sin
 
 
 def degrees(angle: u.Quantity | str, name: str) -> float:
@@ -205,8 +216,7 @@ class Ellipse:
         """
         a, b, pa = self.shape
         turn = np.linspace(0, 2 * np.pi, 181)
-        point = (a * np.cos(turn) + 1j * b * np.sin(turn)) * np.exp(1j * np.radians(pa))
-        return moved(*self.position, point.imag, point.real)
+        return moved(*self.position, *east_and_north(a * np.cos(turn), -b * np.sin(turn), pa))
 
 
 def as_ellipse(region: Region) -> Ellipse:

@@ -11,16 +11,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from astropy import units as u
 from numpy.typing import NDArray
 
-from ..hints import Floats, Ints
+from ..hints import Floats, Ints, Singles
 from .geometry import CHUNK, Ellipse
-
-Singles: TypeAlias = NDArray[np.float32]
 
 TABLE = Path(__file__).with_name("galaxies.ecsv")
 
@@ -85,8 +82,8 @@ def _galaxy(row: dict[str, str]) -> Galaxy:
 GALAXIES = _read_galaxies()
 #: Galaxies whose stars would spoil the foreground fit of M31.
 COMPANIONS = (
-    Galaxy("M32", 10.6743, 40.8653, 7.74, 0.628, 170, 0.47),
-    Galaxy("M110", 10.0920, 41.6853, 16.22, 0.591, 170, 2.46),
+    Galaxy("M32", 10.6743, 40.8653, d25=7.74, axis_ratio=0.628, pa=170, half_light=0.47),
+    Galaxy("M110", 10.0920, 41.6853, d25=16.22, axis_ratio=0.591, pa=170, half_light=2.46),
 )
 
 # `hosts` cuts the sky into this many columns of RA, a power of two, and half as many rows of Dec.
