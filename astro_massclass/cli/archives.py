@@ -6,14 +6,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..errors import MassclassError
-from ..output import atomic
 from ..pipeline.tables import write_table
 from ..pipeline.unclassified import Unclassified
 from ..report.summary import Tally
 from . import options as shared
 from .classifying import TABLE_OUTPUT
+from .files import save_picture
 
-_PICTURES = ("png", "pdf", "svg")
+_PICTURES = ("", ".png", ".pdf", ".svg")
 
 
 def add_commands(commands: shared.Commands) -> None:
@@ -48,20 +48,16 @@ def _max_mag(text: str) -> float | bool:
     return False if text.lower() == "none" else float(text)
 
 
-def _picture_format(name: str) -> str:
-    return Path(name).suffix.lower()[1:] or "png"
-
-
 def _galaxy(options: Namespace) -> None:
     """Classify a galaxy's stars, from Spitzer, Pan-STARRS, Gaia, 2MASS and AllWISE."""
     from ..pipeline.galaxy import classify_galaxy
 
-    if options.foreground_plot and _picture_format(options.foreground_plot) not in _PICTURES:
+    if options.foreground_plot and Path(options.foreground_plot).suffix.lower() not in _PICTURES:
         raise MassclassError(f"End the name '{options.foreground_plot}' in .png, .pdf or .svg.")
     if options.foreground_plot and options.gaia is False:
         raise MassclassError("--foreground-plot needs Gaia.")
     name = " ".join(options.name)
-    keys = ("model", "distance", "ebv", "priors", "metallicity", "max_mag", "survey", "system", "refresh", "quiet")
+    keys = ("model", *shared.ASSUMED, "max_mag", "survey", "system", "refresh", "quiet")
     result = classify_galaxy(name, options.radius, **shared.picked(options, *keys, *shared.STAND_INS))
     Unclassified().add(result).refuse(result)
     write_table(result, options.output, options.overwrite)
@@ -77,9 +73,9 @@ def _draw_foreground(name: str, options: Namespace) -> None:
     from ..report.foreground_plot import plot_foreground
 
     field = find_field(name, options.radius, options.max_mag)
-    stars = gaia_field(field, Supply(FetchOptions(quiet=True), {"gaia": options.gaia}))  # from the cache, by now
-    with atomic(options.foreground_plot, options.overwrite) as file:
-        plot_foreground(stars, field.body).savefig(file, format=_picture_format(options.foreground_plot), dpi=120)
+    supply = Supply(FetchOptions(quiet=True), shared.picked(options, "gaia"))
+    stars = gaia_field(field, supply)  # from the cache, by now
+    save_picture(plot_foreground(stars, field.body), options.foreground_plot, options.overwrite)
     print(f"Wrote {options.foreground_plot}.")
 
 

@@ -48,7 +48,7 @@ def add_field(parser: ArgumentParser, default: str = "the massive stars") -> Non
 def read_classified(options: Namespace) -> Table:
     """Read the input. Classify it if it has no classes, or if the options change what its classes rest on."""
     table, model = shared.read_input(options), options.model or "auto"
-    arguments = shared.picked(options, "columns", "survey", "system", "distance", "ebv")
+    arguments = shared.picked(options, *shared.READING, "distance", "ebv")
     if "mc_class" in table.colnames:
         if all(arguments[name] is None for name in ("survey", "system", "distance", "ebv")):
             if Classified(table, model).is_given_another_model:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from astropy.table import Table
+
 from ..errors import MassclassError
-from ..output import atomic, check_output
+from ..output import check_output
 from ..pipeline.classify import classify
 from ..pipeline.classify_file import classify_file
 from ..pipeline.measurements import is_long, one_row_per_star
@@ -15,6 +17,7 @@ from ..pipeline.unclassified import Unclassified
 from ..report.few_rows import FEW, describe_rows
 from ..report.summary import Tally
 from . import options as shared
+from .files import save_picture
 
 TABLE_OUTPUT = "the table to write: .fits, .vot, .parquet, .csv, .tsv, .ecsv or .tbl"
 
@@ -79,61 +82,51 @@ def _demo(options: Namespace) -> None:
     figure.suptitle("A simulated field")
     write_table(field, paths[0], options.overwrite)
     write_table(result, paths[1], options.overwrite)
-    with atomic(paths[2], options.overwrite) as file:
-        figure.savefig(file, format="png", dpi=130)
+    save_picture(figure, paths[2], options.overwrite)
     print(Tally().add(result))
     print(f"Wrote the field to {paths[0]}, its classes to {paths[1]} and their diagram to {paths[2]}.")
 
 
 def _classify(options: Namespace) -> None:
     """Add classes and probabilities to a table."""
-    tally, arguments = (
-        Tally(),
-        shared.picked(
-            options, "columns", "survey", "system", "distance", "ebv", "priors", "metallicity", "all_stars", "members"
-        ),
-    )
-    known = shared.picked(options, "spectral_type", "av")
+    tally = Tally()
     if options.fetch:
-        from ..archives.fetch import fetch_photometry
-        from ..pipeline.galaxy import bands_read, check_options, fetchable_model
-
-        table, local = shared.read_input(options), shared.picked(options, *shared.STAND_INS)
-        if is_long(table, arguments["columns"]):
-            table = one_row_per_star(table, **shared.picked(options, "columns", "survey", "system", "quiet"))
-            arguments |= {"columns": None, "survey": None, "system": None}
-        model = fetchable_model(options.model, options.ps1)
-        check_options(model, table, options.distance, options.ebv, options.priors, options.metallicity)
-        reading = {key: arguments[key] for key in ("columns", "survey", "system")}
-        table = fetch_photometry(
-            table, bands=bands_read(model), **local, **reading, **shared.picked(options, "refresh", "quiet")
-        )
-        result = classify(table, model, **arguments, quiet=options.quiet)
-        Unclassified().add(result).refuse(result)
-        if options.properties or any(value is not None for value in known.values()):
-            result = result.massclass.properties(**known, quiet=options.quiet)
+        result = _fetched_and_classified(options)
         write_table(result, options.output, options.overwrite)
         tally.add(result)
     elif any(getattr(options, name) is not None for name in shared.STAND_INS):
         raise MassclassError("--spitzer, --ps1, --gaia, --twomass and --wise need --fetch.")
     else:
-        classify_file(
-            options.input,
-            options.output,
-            on_results=tally.add,
-            require_class=True,
-            **arguments,
-            **known,
-            **shared.picked(options, "model", "table", "units", "properties", "overwrite", "quiet"),
-        )
+        arguments = shared.picked(options, *shared.READING, *shared.ASSUMED, "model", "all_stars", "members")
+        arguments |= shared.picked(options, "properties", "spectral_type", "av", "table", "units", "overwrite", "quiet")
+        classify_file(options.input, options.output, on_results=tally.add, require_class=True, **arguments)
     print(f"{_in_words(tally, options.output)}\nWrote {options.output}.")
+
+
+def _fetched_and_classified(options: Namespace) -> Table:
+    from ..archives.fetch import fetch_photometry
+    from ..pipeline.galaxy import bands_read, check_options, fetchable_model
+
+    table = shared.read_input(options)
+    reading, assumed = shared.picked(options, *shared.READING), shared.picked(options, *shared.ASSUMED)
+    archives = shared.picked(options, *shared.STAND_INS, "refresh", "quiet")
+    if is_long(table, reading["columns"]):
+        table, reading = one_row_per_star(table, **reading, quiet=options.quiet), {}
+    model = fetchable_model(options.model, options.ps1)
+    check_options(model, table, **assumed)
+    table = fetch_photometry(table, bands=bands_read(model), **reading, **archives)
+    result = classify(table, model, **reading, **assumed, **shared.picked(options, "all_stars", "members", "quiet"))
+    Unclassified().add(result).refuse(result)
+    if options.properties or options.spectral_type is not None or options.av is not None:
+        return result.massclass.properties(**shared.picked(options, "spectral_type", "av", "quiet"))
+    return result
 
 
 def _properties(options: Namespace) -> None:
     """Fit luminosity, temperature, dust, mass and age. The table's classes are kept, or else it is classified first."""
     from ..pipeline.properties import properties
 
-    names = "model", "columns", "survey", "system", "distance", "ebv", "priors", "metallicity", "spectral_type", "av"
+    names = ("model", *shared.READING, *shared.ASSUMED, "spectral_type", "av")
     result = properties(shared.read_input(options), **shared.picked(options, *names, "quiet"))
     Unclassified().add(result).refuse(result)
     write_table(result, options.output, options.overwrite)

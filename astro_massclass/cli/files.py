@@ -1,4 +1,4 @@
-"""Check the files that a command names before it does any work, so that none is done in vain and no input is lost."""
+"""The files that a command names. They are checked first, so that no work is done in vain and no input is lost."""
 
 from __future__ import annotations
 
@@ -6,10 +6,15 @@ import itertools
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import MassclassError
-from ..output import check_output
+from ..output import atomic, check_output
 from .options import STAND_INS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 _WRITTEN = ("output", "charts", "foreground_plot", "regions", "plot")
 _READ = ("input", "image", "region", "model", "start_from", "known", "catalogue", *STAND_INS)
@@ -35,3 +40,9 @@ def _inputs(options: Namespace) -> Iterator[Path]:
     names = [getattr(options, key, None) for key in _READ if not (key == "input" and is_copied)]
     names += [name for _, name in getattr(options, "enrich", ())]
     return (Path(name).expanduser() for name in names if isinstance(name, str))
+
+
+def save_picture(figure: Figure, name: str | Path, overwrite: bool) -> None:
+    """Write a figure in the format that the name's ending says, or without one as PNG."""
+    with atomic(name, overwrite) as file:
+        figure.savefig(file, format=Path(name).suffix[1:].lower() or "png", dpi=130)

@@ -13,7 +13,8 @@ from ..io.write import table_format
 from ..output import check_output
 from . import options as shared
 from .classified import add_field, add_result, field_options, read_classified
-from .plotting import picture_name, save_picture
+from .files import save_picture
+from .plotting import picture_name
 
 if TYPE_CHECKING:
     from ..observing.instruments import Instrument

@@ -143,6 +143,10 @@ def add_settings(parser: ArgumentParser) -> None:
     )  # fmt: skip
 
 
+#: The options that say which column is which.
+READING = ("columns", "survey", "system")
+#: The options that say what is assumed of the stars.
+ASSUMED = ("distance", "ebv", "priors", "metallicity")
 #: The options that put a table in place of an archive.
 STAND_INS = ("spitzer", "ps1", "gaia", "twomass", "wise")
 

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import MassclassError
-from ..output import atomic
 from . import options as shared
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from .files import save_picture
 
 _PICTURES = (".png", ".pdf", ".svg", ".jpg")
 
@@ -36,19 +32,13 @@ def picture_name(name: str) -> None:
         raise MassclassError(f"End the name '{name}' in .png, .pdf, .svg or .jpg.")
 
 
-def save_picture(figure: Figure, name: str, overwrite: bool) -> None:
-    """Write a figure in the format that the name's ending says."""
-    with atomic(name, overwrite) as file:
-        figure.savefig(file, format=Path(name).suffix[1:].lower(), dpi=130)
-
-
 def _plot(options: Namespace) -> None:
     """Draw a classified table, or one of its stars."""
     from matplotlib.figure import Figure
 
     from ..report.diagrams import plot
 
-    arguments = shared.picked(options, "kind", "x", "y", "row", "id", "model", "columns", "survey", "system")
+    arguments = shared.picked(options, "kind", "x", "y", "row", "id", "model", *shared.READING)
     figure = plot(shared.read_input(options), figure=Figure(), **arguments)
     save_picture(figure, options.output, options.overwrite)
     print(f"Wrote {options.output}.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from argparse import BooleanOptionalAction, Namespace
+from argparse import Namespace
 
 from . import options as shared
 
@@ -17,7 +17,7 @@ def add_commands(commands: shared.Commands) -> None:
     shared.add_columns(parser)
     shared.add_units(parser)
     parser.add_argument(
-        "--fetch", action=BooleanOptionalAction, default=False,
+        "--fetch", action="store_true",
         help="send the positions of every table without photometry to the archives, without being asked in the panel",
     )  # fmt: skip
     parser.add_argument("--colour", "--color", action="store_true", help="have Aladin colour the classes")
@@ -32,8 +32,8 @@ def _samp(options: Namespace) -> None:
     """Classify every table that TOPCAT or Aladin broadcasts, with a panel in the browser, until Ctrl-C."""
     from ..bridge.client import Bridge
 
-    reading = shared.picked(options, "columns", "survey", "system", "units")
-    assumed = shared.picked(options, "model", "distance", "ebv", "priors", "metallicity")
+    reading = shared.picked(options, *shared.READING, "units")
+    assumed = shared.picked(options, "model", *shared.ASSUMED)
     bridge = Bridge(**reading, **assumed, **shared.picked(options, "fetch", "colour", "send_selections"))
     with contextlib.suppress(KeyboardInterrupt), bridge:
         if options.panel:

@@ -98,7 +98,7 @@ def _arguments(options: Namespace) -> dict[str, Any]:
     enrich = {name: shared.read_other(options, path) for name, path in options.enrich}
     return (
         _settings(options)
-        | shared.picked(options, "seed", "columns", "survey", "system", "distance", "ebv", "classes", "quiet")
+        | shared.picked(options, "seed", *shared.READING, "distance", "ebv", "classes", "quiet")
         | {"enrich": enrich}
     )
 
@@ -124,7 +124,6 @@ def _evaluate(options: Namespace) -> None:
     """Cross-validate recipes on a labelled table, or its stars added to massive; or score a saved --model."""
     from ..evaluation.added_stars import before_and_after, verdict
     from ..evaluation.evaluate import evaluate
-    from ..evaluation.scores import side_by_side, with_scatter
     from ..evaluation.sdss_grid import sdss_grid
 
     table = shared.read_input(options)
@@ -135,7 +134,7 @@ def _evaluate(options: Namespace) -> None:
     if options.start_from is not None:
         if needs_training or names_a_recipe or options.model is not None:
             raise MassclassError("--start-from takes no --model, no recipe or its settings, and no experiment.")
-        names = ("folds", "repeats", "jobs", "quiet", "columns", "survey", "system", "distance", "ebv")
+        names = ("folds", "repeats", "jobs", "quiet", *shared.READING, "distance", "ebv")
         arguments = shared.picked(options, *names)
         results = before_and_after(table, options.label, options.start_from, options.seed, options.priors, arguments)
     elif options.model is not None:
@@ -147,7 +146,7 @@ def _evaluate(options: Namespace) -> None:
             evaluate(
                 table,
                 options.label,
-                **shared.picked(options, "model", "priors", "columns", "survey", "system", "distance", "ebv"),
+                **shared.picked(options, "model", "priors", *shared.READING, "distance", "ebv"),
             )
         ]
     elif options.paper_grid:
@@ -160,12 +159,29 @@ def _evaluate(options: Namespace) -> None:
         grid = sdss_grid(
             table,
             options.label,
-            **shared.picked(options, "seed", "columns", "survey", "system", "classes", "quiet"),
+            **shared.picked(options, "seed", *shared.READING, "classes", "quiet"),
             **_settings(options),
         )
         experiments = [grid, grid.meta["correlations"]]
     else:
         results, experiments = _study(table, options)
+
+    _print_scores(results)
+    if options.start_from is not None:
+        print(f"\n{verdict(*results)}")
+    for experiment in experiments:
+        _print_experiment(experiment)
+    if options.output:
+        from ..report.evaluation import write_evaluation_report
+
+        write_evaluation_report(
+            results, options.output, experiments, f"Evaluation on {Path(options.input).name}", options.overwrite
+        )
+        print(f"Wrote {options.output}.")
+
+
+def _print_scores(results: list[Evaluation]) -> None:
+    from ..evaluation.scores import side_by_side, with_scatter
 
     for result in results:
         print(f"\n{result.name}: {result.method}")
@@ -176,23 +192,17 @@ def _evaluate(options: Namespace) -> None:
     if results:
         print()
         shared.show(side_by_side(results))
-    if options.start_from is not None:
-        print(f"\n{verdict(*results)}")
-    for experiment in experiments:
-        if experiment.meta["experiment"] != "colours":
-            print(
-                f"\n{experiment.meta['experiment'].replace('_', ' ').capitalize()} {experiment.meta.get('recipe', '')}"
-            )
-            shared.show(with_scatter(experiment))
-        if best := experiment.meta.get("best"):
-            print("Best:", *(f"--set '{key}={value}'" for key, value in best.items()))
-    if options.output:
-        from ..report.evaluation import write_evaluation_report
 
-        write_evaluation_report(
-            results, options.output, experiments, f"Evaluation on {Path(options.input).name}", options.overwrite
-        )
-        print(f"Wrote {options.output}.")
+
+def _print_experiment(table: Table) -> None:
+    from ..evaluation.scores import with_scatter
+
+    name = table.meta["experiment"]
+    if name != "colours":  # which has a row for each star
+        print(f"\n{name.replace('_', ' ').capitalize()} {table.meta.get('recipe', '')}")
+        shared.show(with_scatter(table))
+    if best := table.meta.get("best"):
+        print("Best:", *(f"--set '{key}={value}'" for key, value in best.items()))
 
 
 def _study(table: Table, options: Namespace) -> tuple[list[Evaluation], list[Table]]:

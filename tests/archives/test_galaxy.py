@@ -257,6 +257,15 @@ def test_own_tables_stand_in_for_the_archives(archives, sextans):
     assert archives.queries == []
 
 
+def test_the_foreground_plot_reads_an_own_table_in_the_stated_units(archives, tmp_path):
+    gaia = archives.tables["gaiadr3.gaia_source"].copy()
+    gaia["pmra"].unit = "km / s"
+    mc.write_table(gaia, tmp_path / "gaia.fits")
+    own = ("--gaia", tmp_path / "gaia.fits", "--unit", "pmra=mas/yr")
+    assert run("galaxy", "Sextans A", *own, "-o", tmp_path / "out.fits", "--foreground-plot", tmp_path / "fit") == 0
+    assert (tmp_path / "fit").read_bytes().startswith(b"\x89PNG")
+
+
 def test_a_centre_and_radius(archives, sextans):
     centre = SkyCoord(152.76, -4.70, unit="deg")
     out = mc.classify_galaxy("10:11:02.4 -04:42:00", "40arcsec", gaia=False)

@@ -297,7 +297,7 @@ def test_it_waits_for_a_hub_survives_its_death_and_leaves_cleanly(start_hub, fie
     monkeypatch.setenv("TMPDIR", str(scratch))
     with pytest.raises(mc.MassclassError, match="No SAMP hub"):
         field.massclass.send()
-    with program(*COMMAND, "samp", "--no-browser", "--no-fetch", stdout=subprocess.PIPE, text=True) as process:
+    with program(*COMMAND, "samp", "--no-browser", stdout=subprocess.PIPE, text=True) as process:
         assert "Waiting" in process.stdout.readline()
         for is_last in (False, True):
             with start_hub(), Peer() as peer:
