@@ -10,7 +10,7 @@ from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 
 from .errors import ColumnError, listed
-from .hints import Bools, Floats
+from .hints import Bools, Floats, Singles
 
 #: A column of a Table or a QTable, or its bare values.
 ColumnLike: TypeAlias = Column | u.Quantity | np.ndarray
@@ -22,13 +22,15 @@ BLANK_SPELLINGS = ("NaN", *sorted({form for word in BLANKS for form in (word, wo
 #: Numbers that stand for a missing value in any column.
 SENTINELS = (-999.0, -9999.0, -99999.0)
 
-NANOMAGGY = 1e-9 * u.ABflux
+#: The flux of magnitude zero, which is AB's unless the table says that it is Vega's.
+MAGGY = u.Unit(1 * u.ABflux)
+NANOMAGGY = u.Unit(1e-9 * u.ABflux)
 
 _UNIT_SPELLINGS = {
     r"(vega)?mag(nitude)?s?(vega)?": u.mag,
     r"abmag(nitude)?s?|mag(nitude)?s?ab|ab": u.ABmag,
-    r"nano?mag(gy|gies)|nmgy|nmaggy": u.Unit(NANOMAGGY),
-    r"mag(gy|gies)|mgy": u.Unit(1 * u.ABflux),
+    r"nano?mag(gy|gies)|nmgy|nmaggy": NANOMAGGY,
+    r"mag(gy|gies)|mgy": MAGGY,
     r"(u|µ|μ|micro)j(y|ansky|anskys|anskies)": u.uJy,
     r"j(y|ansky|anskys|anskies)": u.Jy,
     r"deg(ree)?s?": u.deg,
@@ -136,7 +138,7 @@ def column_named(table: Table, name: str, purpose: str) -> str:
     return str(alike[0])
 
 
-def measured(values: Floats, unit: u.UnitBase, description: str, ucd: str) -> MaskedColumn:
+def measured(values: Floats | Singles, unit: u.UnitBase, description: str, ucd: str) -> MaskedColumn:
     """Make a column that is masked where `values` is NaN."""
     return MaskedColumn(
         values, mask=np.isnan(values), fill_value=np.nan, unit=unit, description=description, meta={"ucd": ucd}

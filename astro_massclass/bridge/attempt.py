@@ -33,10 +33,9 @@ class Stage:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How an attempt ended."""
+    """How an attempt ended. One that was cancelled has no faults either."""
 
     faults: tuple[Fault, ...] = ()
-    is_cancelled: bool = False
 
 
 @dataclass(eq=False)

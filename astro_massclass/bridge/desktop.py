@@ -11,7 +11,6 @@ from astropy.table import Column, Table
 from matplotlib.colors import to_hex, to_rgb
 
 from ..columns.find import position_columns
-from ..hints import Columns
 from ..models.results import probability_columns
 from ..report.style import class_style
 from ..sky.positions import find_positions
@@ -46,11 +45,11 @@ def add_subsets(result: Table) -> None:
     result.add_columns(list(priors.values()), copy=False)
 
 
-def mark_positions(table: Table, columns: Columns = None) -> None:
+def mark_positions(table: Table) -> None:
     """Give the positions the UCDs by which Aladin finds them. Any that aren't in degrees are added in degrees."""
-    if (positions := find_positions(table, columns)) is None:
+    if (positions := find_positions(table)) is None:
         return
-    where = position_columns(table, columns)
+    where = position_columns(table)
     is_plain = where and where.frame == "icrs" and where.ra != where.dec and not where.parts
     names = (where.ra, where.dec) if where and is_plain else ()
     is_ready = bool(names) and all(

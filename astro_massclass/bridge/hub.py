@@ -15,6 +15,7 @@ from typing import TypeVar
 from pyvo import samp
 
 from ..errors import MassclassError
+from ..progress import in_background
 
 #: What a hub that is absent, dying or has forgotten us can raise.
 HUB_ERRORS = (
@@ -61,7 +62,7 @@ def samp_text(text: str) -> str:
 
 
 def start_thread(work: Callable[..., object], *arguments: object) -> threading.Thread:
-    """Run something in a thread that won't keep the program from ending."""
+    """Run something in a thread that won't keep the program from ending. Nobody waits, so an error is printed."""
     thread = threading.Thread(target=work, args=arguments, daemon=True)
     thread.start()
     return thread
@@ -69,16 +70,7 @@ def start_thread(work: Callable[..., object], *arguments: object) -> threading.T
 
 def _within(seconds: float, work: Callable[..., _Value], *arguments: object) -> _Value:
     """Call the hub, or raise TimeoutError: pyvo's calls have no time-out."""
-    done: Future[_Value] = Future()
-
-    def call() -> None:
-        try:
-            done.set_result(work(*arguments))
-        except Exception as error:
-            done.set_exception(error)
-
-    start_thread(call)
-    return done.result(seconds)
+    return in_background(lambda: work(*arguments)).result(seconds)
 
 
 def persistently(send: Callable[..., _Value], *arguments: object) -> _Value:

@@ -163,7 +163,7 @@ class Worker:
 
     def cancel(self, entry: Entry) -> None:
         """End an entry's work at once. Whatever it was waiting for, nothing more is asked or sent."""
-        self._end(entry.attempt, Outcome(is_cancelled=True))
+        self._end(entry.attempt, Outcome())
 
     def remove(self, entry: Entry) -> None:
         """End an entry's work, and forget it with its results."""

@@ -13,7 +13,7 @@ from ..errors import ColumnError, option
 from ..surveys.conventions import GAIA, LIMIT_COLUMNS, SLOAN
 from ..surveys.quality import GAIA_SIGNAL_TO_NOISE, SIGNAL_TO_NOISE
 from ..surveys.records import Band
-from ..values import ucd_of, unit_of
+from ..values import MAGGY, NANOMAGGY, ucd_of, unit_of
 from . import metadata
 from .ambiguity import ambiguous, together
 from .attribution import settle_surveys
@@ -30,7 +30,7 @@ from .unused import unused_columns
 _OPTICAL = 2.5
 _NO_UNIT = "a flux without a unit: give it with --unit COL=UNIT"
 _IN_COUNTS = "neither a magnitude nor a flux density, by its unit"
-_MAGGIES = {"maggy": metadata.MAGGY, "nanomaggy": metadata.NANOMAGGY}
+_MAGGIES = {"maggy": MAGGY, "nanomaggy": NANOMAGGY}
 
 
 def find_bands(table: Table, request: Request) -> tuple[BandColumns, dict[str, str]]:

@@ -10,7 +10,8 @@ from astropy import units as u
 from ..errors import listed
 from ..surveys.conventions import SHORT_NAMES, SLOAN
 from ..surveys.records import SYSTEM_NAMES, Band
-from .metadata import MAGGY, is_relative
+from ..values import MAGGY
+from .metadata import is_relative
 
 
 class Marker(NamedTuple):
@@ -181,10 +182,14 @@ class ColumnMap:
         names += self.position.names if self.position else []
         return list(dict.fromkeys([*names, *self.quantities.values()]))
 
-    def unused_note(self) -> str:
-        """Put `unused` in a sentence; empty if all is used."""
+    def unused_by_reason(self) -> dict[str, list[str]]:
+        """Return the columns of `unused` that each reason applies to."""
         reasons: dict[str, list[str]] = {}
         for name, reason in self.unused.items():
             reasons.setdefault(reason, []).append(name)
-        parts = [f"{listed(names, 40)} ({reason})" for reason, names in reasons.items()]
+        return reasons
+
+    def unused_note(self) -> str:
+        """Put `unused` in a sentence; empty if all is used."""
+        parts = [f"{listed(names, 40)} ({reason})" for reason, names in self.unused_by_reason().items()]
         return f"Not used: {'; '.join(parts)}." if parts else ""

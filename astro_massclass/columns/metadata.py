@@ -13,11 +13,9 @@ from ..io.metadata import keywords
 from ..surveys.conventions import UNRECORDED
 from ..surveys.records import SYSTEMS
 from ..surveys.registry import known_surveys
-from ..values import description_of, ucd_of, unit_of
+from ..values import MAGGY, NANOMAGGY, description_of, ucd_of, unit_of
 from .names import simple
 
-#: Fluxes as shares of that of magnitude zero, which is AB's unless the table says that it is Vega's.
-MAGGY, NANOMAGGY = u.Unit(1 * u.ABflux), u.Unit(1e-9 * u.ABflux)
 _PER_WAVELENGTH = u.erg / u.s / u.cm**2 / u.AA
 
 _CORRECTED = re.compile(

@@ -16,8 +16,8 @@ from ..surveys.quality import FLAGS
 from ..surveys.records import Band
 from ..surveys.registry import band_named
 from ..surveys.shapes import SHAPES
+from ..values import MAGGY, NANOMAGGY
 from .column_map import BandColumn, BandColumns, ColumnMap, Marker, PositionColumns
-from .metadata import MAGGY, NANOMAGGY
 from .names import is_inverse_variance
 
 KEY = "MC_BANDS"

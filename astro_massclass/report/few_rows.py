@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from astropy.table import Table
 
@@ -47,11 +49,25 @@ def row_name(table: Table, row: int) -> str:
     return f"{key} (row {row})" if key else f"Row {row}"
 
 
-def parameters(star: Table) -> list[str]:
-    """Return the fitted properties that a table of one row has, as lines."""
+def number_of(star: Table, name: str) -> float:
+    """Return a number of a table of one row; NaN if it lacks the column."""
+    return float(numbers(star[name], name)[0]) if name in star.colnames else np.nan
 
-    def number(name: str) -> float:
-        return float(numbers(star[name], name)[0]) if name in star.colnames else np.nan
+
+def flags_of(star: Table) -> list[str]:
+    """Return the flags of a table of one row."""
+    return [flag for flag in str(texts(star["mc_flags"])[0]).split(",") if flag]
+
+
+def property_lines(star: Table) -> list[str]:
+    """Return `property_phrases`, a few to a line."""
+    phrases = property_phrases(star)
+    return ["; ".join(phrases[start : start + _IN_A_LINE]) for start in range(0, len(phrases), _IN_A_LINE)]
+
+
+def property_phrases(star: Table) -> list[str]:
+    """Return a phrase for each fitted property that a table of one row has."""
+    number = partial(number_of, star)
 
     def text(name: str) -> str:
         return str(texts(star[name])[0]) if name in star.colnames else ""
@@ -65,7 +81,7 @@ def parameters(star: Table) -> list[str]:
         phrases.append(f"dust: {text('mc_dust')}")
     if np.isfinite(number("mc_fit_chi2")):
         phrases.append(f"reduced chi2 {number('mc_fit_chi2'):.1f}")
-    return ["; ".join(phrases[start : start + _IN_A_LINE]) for start in range(0, len(phrases), _IN_A_LINE)]
+    return phrases
 
 
 def describe_rows(table: Table) -> str:
@@ -76,13 +92,13 @@ def describe_rows(table: Table) -> str:
         ranked = sorted(((p[k], name) for name, p in probabilities.items() if p[k] >= _WORTH_NAMING), reverse=True)
         likely = ", ".join(f"{name} {p:.2f}" for p, name in ranked) if given else "no class"
         verdict = "reliable" if reliable[k] else f"not reliable ({flags.replace(',', ', ')})"
-        lines += [f"{row_name(table, k)}: {likely}; {verdict}", *(f"  {line}" for line in parameters(table[[k]]))]
+        lines += [f"{row_name(table, k)}: {likely}; {verdict}", *(f"  {line}" for line in property_lines(table[[k]]))]
     return "\n".join(lines)
 
 
 def describe_star(star: Table, model: ModelLike) -> str:
     """Put the class, probabilities, bands and flags of a table's first row in a few lines."""
-    result = Classified(star, None if model == "auto" else model)
+    result = Classified(star, model)
     bands = [
         f"{result.band(name).label} {mag[0]:.2f}{f' +/- {err[0]:.2f}' if np.isfinite(err[0]) else ''}"
         for name, (mag, err) in result.photometry.items()
@@ -92,8 +108,8 @@ def describe_star(star: Table, model: ModelLike) -> str:
     lines = [class_in_words(result, 0), f"  Bands: {', '.join(bands) or 'none'}"]
     if result.given[0]:
         lines.insert(1, f"  Probabilities: {', '.join(f'{name} {p[0]:.2f}' for name, p in ranked)}")
-    flags = [flag for flag in str(texts(star["mc_flags"])[0]).split(",") if flag]
-    return "\n".join([*lines, *([f"  Flag {flag}: {FLAGS.get(flag, '')}" for flag in flags] or ["  Flags: none"])])
+    flags = [f"  Flag {flag}: {FLAGS.get(flag, '')}" for flag in flags_of(star)]
+    return "\n".join(lines + (flags or ["  Flags: none"]))
 
 
 def class_in_words(result: Classified, row: int) -> str:

@@ -17,7 +17,7 @@ from ..pipeline.properties import NOT_FITTED, with_properties
 from ..sed.grid import ADDED, PHOTOSPHERE, SEEN
 from ..sed.posterior import Posterior
 from ..surveys.records import Band
-from .few_rows import parameters, row_name
+from .few_rows import property_lines, row_name
 from .style import GREY, literal, sized_figure
 
 _SIZE = (8.4, 6.4)
@@ -130,7 +130,7 @@ def draw_sed(result: Classified, row: int, figure: Figure | None = None) -> Figu
     below.set_xlabel("wavelength (µm)")
     name_bands(above, places[is_shown], [band for band, shown in zip(sed.bands, is_shown, strict=True) if shown], ends)
 
-    fitted = parameters(star.table)
+    fitted = property_lines(star.table)
     note = ", fitted as if it were one star of the host" if star.given[0] in NOT_FITTED and not fitted else ""
     figure.suptitle(literal(f"{name}: {star.given[0] or 'no class'}{note}"))
     figure.supxlabel(literal("\n".join(fitted).replace("+/-", "±")), fontsize="small")

@@ -16,7 +16,7 @@ from ..pipeline.properties import NOT_FITTED
 from ..surveys.records import SYSTEM_NAMES, Band
 from ..values import plain, texts
 from .explain import Explanation, FurtherBand, explain, foreground_extinction, ranked_classes
-from .few_rows import class_in_words, row_name
+from .few_rows import class_in_words, flags_of, row_name
 from .sed_plot import draw_photometry, name_bands, wavelength_axis
 from .style import GREY, class_style, colour_of, literal, sized_figure
 
@@ -67,7 +67,7 @@ def draw_star(result: Classified, row: int, figure: Figure | None = None) -> Fig
     _probabilities(axes[1], result)
     if explanation and explanation.evidence:
         _evidence(axes[2], result, explanation.evidence)
-    flags = str(texts(result.table["mc_flags"])[0]).replace(",", ", ")
+    flags = ", ".join(flags_of(result.table))
     figure.suptitle(literal(f"{name}: {class_in_words(result, 0)}{f' ({flags})' if flags else ''}"))
     if result.given[0]:
         figure.supxlabel(literal("\n".join(_reasons(result, explanation))), fontsize="medium")

@@ -133,11 +133,11 @@ def targets(
     return like(table, _as_list(field, fits, matcher, *_filled(ranking, main, spare, n)))
 
 
-def targets_of(field: Field, classes: Quotas = None, *, n: int | None = None) -> Table:
+def targets_of(field: Field, classes: Quotas) -> Table:
     """Return `targets` for a field that is fitted already."""
     result = field.result
     fits = CandidateFits(result, band_called("r", result))
-    chosen, priority = _filled(Ranking(field, fits), _quotas(result, classes, n, False), [], n)
+    chosen, priority = _filled(Ranking(field, fits), _quotas(result, classes, None, False), [], None)
     return _as_list(field, fits, KnownMatcher(result.table, field.positions, field.star), chosen, priority)
 
 

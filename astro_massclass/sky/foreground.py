@@ -27,16 +27,18 @@ CENTRES = (EDGES[1:] + EDGES[:-1]) / 2
 MIN_STARS = 100
 # Members must stand this many times the noise above the foreground.
 _MIN_SIGNIFICANCE = 5
-_BOUNDS = (0, 2), (-3, 3), (0.7, 3)  # the members' share of the stars inside, their mean and their width
+# The members' share of the stars inside. It may pass 1, so that noise doesn't pin a field without foreground there.
+_SHARE_BOUNDS = (0, 2)
+# The mean and the width of their value / error, which would be 0 and 1 if the errors were exact.
+_MEAN_BOUNDS = (-3, 3)
+_WIDTH_BOUNDS = (0.7, 3)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """One quantity's histograms in `EDGES`, and their fit: ``inside`` is about ``foreground + members``."""
+    """The fit to one quantity's histograms in `EDGES`: the field's `spline`, and the galaxy's two parts."""
 
-    outside: Floats
     spline: Floats
-    inside: Floats
     foreground: Floats
     members: Floats
     mean: float
@@ -185,14 +187,15 @@ def _curve(in_galaxy: Floats, in_field: Floats, scale: float) -> Curve:
         expected = scale * spline + members(*parameters) + 0.1 + 1e-3 * inside.max()
         return float(np.sum(expected - inside * np.log(expected)))
 
-    share, mean, width = minimize(poisson_cost, (0.5, 0.0, 1.2), bounds=_BOUNDS, method="Nelder-Mead").x
-    return Curve(outside, spline, inside, scale * spline, members(share, mean, width), float(mean), float(width))
+    bounds = (_SHARE_BOUNDS, _MEAN_BOUNDS, _WIDTH_BOUNDS)
+    share, mean, width = minimize(poisson_cost, (0.5, 0.0, 1.2), bounds=bounds, method="Nelder-Mead").x
+    return Curve(spline, scale * spline, members(share, mean, width), float(mean), float(width))
 
 
 def _is_secure(curve: Curve) -> bool:
     noise = np.sqrt(curve.foreground[np.abs(CENTRES - curve.mean) < 2 * curve.width].sum())
     is_free = all(
         low + 0.01 < value < high - 0.01
-        for value, (low, high) in zip((curve.mean, curve.width), _BOUNDS[1:], strict=True)
+        for value, (low, high) in ((curve.mean, _MEAN_BOUNDS), (curve.width, _WIDTH_BOUNDS))
     )
     return bool(is_free and curve.members.sum() >= max(MIN_STARS, _MIN_SIGNIFICANCE * noise))

@@ -65,10 +65,7 @@ class ResultView:
         column_map = stored_map(table)
         self.columns = map_table(column_map)
         self.is_any_assumed = any(cell.endswith("*") for row in self.columns.iterrows() for cell in row)
-        self.unused = {
-            reworded(reason): listed(name for name, other in column_map.unused.items() if other == reason)
-            for reason in column_map.unused.values()
-        }
+        self.unused = {reworded(reason): listed(names) for reason, names in column_map.unused_by_reason().items()}
         self.note = reworded(table.meta.get(NOTE, ""))
         self.gaps = list(map(reworded, gaps(table)))
         self.warnings = [Problem(reworded(text), tuple(controls_named(text))) for text in result.warnings]

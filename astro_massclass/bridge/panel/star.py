@@ -8,8 +8,8 @@ from astropy.table import Table
 from ...errors import MassclassError
 from ...models.results import FLAGS, probability_columns
 from ...pipeline.properties import NOT_FITTED, properties
-from ...report.few_rows import parameters, row_name
-from ...values import booleans, numbers, texts
+from ...report.few_rows import flags_of, number_of, property_phrases, row_name
+from ...values import booleans, texts
 from ..result import Result
 from .products import STAR_PICTURES
 from .wording import reworded
@@ -28,30 +28,27 @@ class StarView:
         self.name = row_name(result.table, row)
         self.given = str(texts(star["mc_class"])[0])
         self.is_reliable = bool(booleans(star["mc_reliable"]).filled(False)[0])
-        flags = filter(None, str(texts(star["mc_flags"])[0]).split(","))
-        self.flags = {flag: reworded(FLAGS.get(flag, "")) for flag in flags}
-        each = {name: _number(star, column) for name, column in probability_columns(star).items()}
+        self.flags = {flag: reworded(FLAGS.get(flag, "")) for flag in flags_of(star)}
+        each = {name: number_of(star, column) for name, column in probability_columns(star).items()}
         self.probabilities = sorted(((p, name) for name, p in each.items() if p >= _LEAST_SHOWN), reverse=True)
-        has_distance = np.isfinite(_number(star, "mc_distmod"))
+        has_distance = np.isfinite(number_of(star, "mc_distmod"))
         try:
             self.fitted, self.why_not_fitted = _fitted(star, result), "The bands don't constrain it."
         except MassclassError as error:  # the rest of the card stands without it
             self.fitted, self.why_not_fitted = [], reworded(error)
-        kinds = ["sed", "star"] if self.fitted else ["star", "sed"] if has_distance else ["star"]
+        kinds = ["star", "sed"] if has_distance else ["star"]
+        if self.fitted:
+            kinds = ["sed", "star"]
         self.pictures = {kind: STAR_PICTURES[kind] for kind in kinds if star["mc_n_bands"][0]}
-
-
-def _number(star: Table, name: str) -> float:
-    return float(numbers(star[name], name)[0]) if name in star.colnames else np.nan
 
 
 def _fitted(star: Table, result: Result) -> list[str]:
     """Return each fitted property as a phrase, or refuse with the reason why there can be none."""
-    if np.isnan(_number(star, "mc_distmod")):
+    if np.isnan(number_of(star, "mc_distmod")):
         raise MassclassError("It needs a distance. Give --distance.")
     if (given := texts(star["mc_class"])[0]) in NOT_FITTED:
         raise MassclassError(f"A source of class {given} is no single star of the host.")
-    text = "; ".join(parameters(properties(star, result.settings.model, quiet=True)))
+    phrases = property_phrases(properties(star, result.settings.model, quiet=True))
     for letters, symbol in _SYMBOLS.items():
-        text = text.replace(letters, symbol)
-    return text.split("; ") if text else []
+        phrases = [phrase.replace(letters, symbol) for phrase in phrases]
+    return phrases
