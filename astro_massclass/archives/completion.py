@@ -66,7 +66,9 @@ class Completion:
         self._has_photometry: Bools = np.zeros(len(table), bool)
         letters = [where for where in self._map.bands.values() if len(where.column) == 1 and where.survey_assumed]
         # A lone r may be a radius, and is no longer read once the table has other bands.
-        for where in (where for where in self._map.bands.values() if [where] != letters):
+        for where in self._map.bands.values():
+            if [where] == letters:
+                continue
             self._has_photometry |= np.isfinite(read_band(table, where)[0])
             is_plain = where.unit == u.mag and where.system == where.band.system and where.index is None
             is_plain &= not (where.limit or where.dereddened)

@@ -154,7 +154,7 @@ def fetch_field(field: SkyField, supply: Supply) -> Table:
     if gaia.key not in supply.left_out and completion.needs_astrometry and not (is_own and field.max_mag):
         stars = at_hand[gaia.key] if gaia.key in at_hand else gaia_field(field, supply)
         supply.fetcher.options.progress.report("Fitting the foreground")
-        fit = fit_foreground(stars, field.body, None, None, None)
+        fit = fit_foreground(stars, field.body)
         completion.limits, completion.table.meta["MC_FGFIT"] = fit.limits, str(fit)
         if not supply.fetcher.options.quiet:
             log.info(str(fit))

@@ -103,7 +103,15 @@ class Bridge:
     ) -> None:
         model = model if model == "auto" else resolve_model(model, Table())
         settings = TableSettings(
-            model, dict(columns or {}), distance, ebv, priors, metallicity, survey, system, units or None
+            model,
+            columns=dict(columns or {}),
+            distance=distance,
+            ebv=ebv,
+            priors=priors,
+            metallicity=metallicity,
+            survey=survey,
+            system=system,
+            units=units or None,
         )
         settings.check()
         self._output = say or (lambda text: print(f"{text}\n", end="", flush=True))

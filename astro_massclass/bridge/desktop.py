@@ -93,4 +93,6 @@ def aladin_hide(name: str, with_namesakes: bool = False) -> str:
     """Return the script that hides a plane, and perhaps its namesakes, which Aladin calls ``name~1`` and so on."""
     mask = re.sub(r"[^A-Za-z0-9_.]", "?", name)  # a wildcard stands for each letter that could be read as script
     # A mask of wildcards alone would match other planes, and a number would be taken for a place in the stack.
-    return f'hide "{mask}{"*" * with_namesakes}"' if re.search("[A-Za-z]", mask) else ""
+    if not re.search("[A-Za-z]", mask):
+        return ""
+    return f'hide "{mask}*"' if with_namesakes else f'hide "{mask}"'

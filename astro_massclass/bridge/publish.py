@@ -85,11 +85,16 @@ class Publisher:
     def send_part(self, result: Result, rows: Ints) -> None:
         """Keep and broadcast some rows of a result as a table of their own."""
         name, table_id = f"{len(rows)} of {result.name}", new_id()
-        numberings = {table_id: Numbering(0, np.arange(len(rows)))}
         part = Result(
-            name, result.table[rows], result.settings, table_id, numberings, table_id,
-            result.source, result.source_rows[rows],
-        )  # fmt: skip
+            name,
+            result.table[rows],
+            result.settings,
+            table_id,
+            numberings={table_id: Numbering(0, np.arange(len(rows)))},
+            message=table_id,
+            source=result.source,
+            source_rows=result.source_rows[rows],
+        )
         self._store.add_result(part)
         # Aladin announces a selection only for its topmost plane. If that were this one, the next box would lose stars.
         self._send(part, [aladin_hide(samp_text(name), with_namesakes=True)], is_filtered=False)

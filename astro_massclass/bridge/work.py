@@ -261,7 +261,15 @@ class Worker:
         numberings = {key: Numbering(start, stars) for key, start in entry.starts.items()}
         numberings[table_id] = Numbering(0, rows)
         result = Result(
-            name, table, attempt.settings, table_id, numberings, entry.message, entry.number, rows, tuple(warnings)
+            name,
+            table,
+            attempt.settings,
+            table_id,
+            numberings,
+            message=entry.message,
+            source=entry.number,
+            source_rows=rows,
+            warnings=tuple(warnings),
         )
         with self._lock:
             attempt.report("Sending")

@@ -118,7 +118,8 @@ def _targets(options: Namespace) -> None:
     write_targets(chosen, options.output, catalogue=table if options.instrument else None, **arguments)
     print(f"Wrote {len(chosen):,} targets to {options.output}. {what_to_expect(chosen)}")
     if not len(chosen) and options.n != 0:
-        print(why_no_targets(table) + " -n 20 alone lists the best 20, however uncertain." * (options.n is None))
+        advice = " -n 20 alone lists the best 20, however uncertain." if options.n is None else ""
+        print(why_no_targets(table) + advice)
 
 
 def _masks(options: Namespace) -> None:

@@ -22,7 +22,7 @@ def together(problems: list[ColumnError]) -> ColumnError:
     names = [name for error in problems for name in error.columns]
     choices = [error.advice for error in problems if error.advice.startswith(_CHOOSE)]
     flags = " ".join(advice.removeprefix(f"{_CHOOSE} ").removesuffix(" (columns=).") for advice in choices)
-    advice = [f"{_CHOOSE} {flags} (columns=)."] * bool(choices)
+    advice = [f"{_CHOOSE} {flags} (columns=)."] if choices else []
     advice += [error.advice for error in problems if error.advice not in ("", *choices)]
     problem = " ".join(dict.fromkeys(error.problem for error in problems))
     return ColumnError(problem, " ".join(dict.fromkeys(advice)), problems[0].option, names)

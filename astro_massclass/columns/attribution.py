@@ -13,7 +13,7 @@ from ..surveys.registry import known_surveys
 from ..values import description_of
 from . import letters, metadata
 from .candidates import Candidate, named_surveys
-from .names import case_counts
+from .names import Certainty, case_counts
 from .request import Request
 
 
@@ -36,14 +36,9 @@ def settle_surveys(table: Table, found: list[Candidate], request: Request) -> No
         for candidate in fellows:
             same, other = (capitals, small) if candidate.is_capital else (small, capitals)
             letter_set = letters.LetterSet(same, other, candidate.is_capital, has_case, bool(gaia) and "G" not in gaia)
-            if (
-                candidate.letter == "v"
-                and letter_set.v_is_violet
-                and not (candidate.given or set(named) & set(_surveys(candidate)))
-            ):
-                candidate.reason = (
-                    "" if _is_witness(table, candidate) else "needs --survey skymapper or --survey johnson"
-                )
+            is_settled = candidate.given or set(named) & set(_surveys(candidate))
+            if candidate.letter == "v" and letter_set.v_is_violet and not (is_settled or _is_witness(table, candidate)):
+                candidate.reason = "needs --survey skymapper or --survey johnson"
             if len(candidate.spellings) == 1:
                 continue
             if (
@@ -66,7 +61,7 @@ def _kind(candidate: Candidate) -> tuple[object, ...]:
 
 
 def _by_description(column: Column, candidate: Candidate) -> None:
-    if len(candidate.spellings) == 1 and (candidate.given or candidate.spelling.certainty == 3):
+    if len(candidate.spellings) == 1 and (candidate.given or candidate.spelling.certainty == Certainty.NAMED):
         return
     surveys = metadata.mentioned_surveys(description_of(column))
     if not candidate.narrow(surveys) and not candidate.given and (other := metadata.unrecorded_survey(column)):
@@ -79,7 +74,9 @@ def _is_witness(table: Table, candidate: Candidate) -> bool:
     if len(candidate.spellings) > 1 or spelling.band.survey == GAIA:
         return False
     # ksAperMag3 shows jAperMag3 to be VISTA's. F160W_VEGA says nothing of F814W_VEGA: HST's cameras are used together.
-    if spelling.certainty == 3 or (candidate.letter.isalpha() and (spelling.certainty or _names_a_join(candidate))):
+    if spelling.certainty == Certainty.NAMED or (
+        candidate.letter.isalpha() and (spelling.certainty or _names_a_join(candidate))
+    ):
         return True
     return bool(metadata.mentioned_surveys(description_of(table[candidate.column])))
 
@@ -120,10 +117,8 @@ def _by_camera(candidate: Candidate, fellows: list[Candidate]) -> bool:
     others = [set(_surveys(c)) for c in filters if c.letter != candidate.letter]
     usual = candidate.spelling.band
     for band in (spelling.band for spelling in candidate.spellings[1:]):
-        has_all, is_far = (
-            all(band.survey in its for its in others),
-            (band.wavelength or 0) < (usual.wavelength or 0) / 2,
-        )
+        has_all = all(band.survey in its for its in others)
+        is_far = (band.wavelength or 0) < (usual.wavelength or 0) / 2
         is_alone = band.survey == OLD_CAMERA and {band.survey} in others
         if (has_all and is_alone) or (is_far and not any(usual.survey in its for its in others)):
             candidate.assumed = True

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import replace
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from astropy import units as u
 from astropy.table import Table
@@ -31,6 +32,27 @@ _OPTICAL = 2.5
 _NO_UNIT = "a flux without a unit: give it with --unit COL=UNIT"
 _IN_COUNTS = "neither a magnitude nor a flux density, by its unit"
 _MAGGIES = {"maggy": MAGGY, "nanomaggy": NANOMAGGY}
+
+
+class _Drawbacks(NamedTuple):
+    """What speaks against one of a band's columns, the weightiest first. The least of these tuples wins."""
+
+    not_given: bool
+    unlike_the_given: bool
+    of_another_join: bool
+    may_be_no_band: bool
+    bare_and_in_no_set: bool
+    only_described: bool
+    wrong_unit: bool
+    # A magnitude and its own flux, its dereddened value or its value in the other system are one measurement.
+    is_flux: bool
+    dereddened: bool
+    in_the_other_system: bool
+    # A survey's own ranking applies among whole sets of columns, so that bands aren't mixed from several.
+    smaller_set: int
+    rank: int
+    # VizieR tells the absolute GMAG from Gmag, and the Petrosian gPmag from gpmag, by capitals alone.
+    has_twin_in_lower_case: bool
 
 
 def find_bands(table: Table, request: Request) -> tuple[BandColumns, dict[str, str]]:
@@ -118,31 +140,32 @@ def _best(table: Table, rivals: list[Candidate], everyone: list[Candidate]) -> l
     are_sets = all(sizes[c.spelling.style] > 2 for c in rivals)
     are_stated = all(c.spelling.system for c in rivals if _unit(table, c) == u.mag)
 
-    def standing(candidate: Candidate) -> tuple[int, ...]:
+    def drawbacks(candidate: Candidate) -> _Drawbacks:
         spelling, unit = candidate.spelling, _unit(table, candidate)
         lowered = candidate.column[:1] + candidate.column[1:].lower()
-        return (
-            not candidate.given,
-            (spelling.style, spelling.join) not in chosen_styles,
-            spelling.join not in chosen_joins,
-            candidate.is_weak or (_may_be_redshift(table, candidate) and not are_sets),
-            spelling.is_bare and sizes[spelling.style] < 3,
-            spelling.style == DESCRIBED,
-            not metadata.is_photometric(unit),
-            # A magnitude and its own flux, its dereddened value or its value in the other system are one measurement.
-            unit is not None and metadata.is_photometric(unit) and metadata.is_flux(unit),
-            spelling.dereddened or metadata.says_dereddened(table[candidate.column]),
-            are_stated and spelling.system != band.system,
-            # A survey's own ranking applies among whole sets of columns, so that bands aren't mixed from several.
-            -sizes[spelling.style] if is_ranked else 0,
-            spelling.catalogue.rank,
-            # VizieR tells the absolute GMAG from Gmag, and the Petrosian gPmag from gpmag, by capitals alone.
-            lowered != candidate.column and lowered in columns,
+        return _Drawbacks(
+            not_given=not candidate.given,
+            unlike_the_given=(spelling.style, spelling.join) not in chosen_styles,
+            of_another_join=spelling.join not in chosen_joins,
+            may_be_no_band=candidate.is_weak or (_may_be_redshift(table, candidate) and not are_sets),
+            bare_and_in_no_set=spelling.is_bare and sizes[spelling.style] < 3,
+            only_described=spelling.style == DESCRIBED,
+            wrong_unit=not metadata.is_photometric(unit),
+            is_flux=unit is not None and metadata.is_photometric(unit) and metadata.is_flux(unit),
+            dereddened=_is_dereddened(table, candidate),
+            in_the_other_system=are_stated and spelling.system != band.system,
+            smaller_set=-sizes[spelling.style] if is_ranked else 0,
+            rank=spelling.catalogue.rank,
+            has_twin_in_lower_case=lowered != candidate.column and lowered in columns,
         )
 
-    standings = [standing(candidate) for candidate in rivals]
-    best = min(standings)
-    return list({c.column: c for c, its in zip(rivals, standings, strict=True) if its == best}.values())
+    each = [drawbacks(candidate) for candidate in rivals]
+    best = min(each)
+    return list({c.column: c for c, its in zip(rivals, each, strict=True) if its == best}.values())
+
+
+def _is_dereddened(table: Table, candidate: Candidate) -> bool:
+    return candidate.spelling.dereddened or metadata.says_dereddened(table[candidate.column])
 
 
 def _may_be_redshift(table: Table, candidate: Candidate) -> bool:
@@ -175,15 +198,15 @@ def _band_column(table: Table, candidate: Candidate, request: Request, errors: E
         band,
         name,
         unit,
-        metadata.stated_system(table[name]) or spelling.system,
-        error,
-        error_unit,
-        _limit_column(table, name, spelling.join),
-        candidate.index,
-        is_ivar,
-        spelling.dereddened or metadata.says_dereddened(table[name]),
-        _may_be_redshift(table, candidate),
-        candidate.assumed,
+        system=metadata.stated_system(table[name]) or spelling.system,
+        error=error,
+        error_unit=error_unit,
+        limit=_limit_column(table, name, spelling.join),
+        index=candidate.index,
+        inverse_variance=is_ivar,
+        dereddened=_is_dereddened(table, candidate),
+        may_be_redshift=_may_be_redshift(table, candidate),
+        survey_assumed=candidate.assumed,
     )
 
 
@@ -204,11 +227,10 @@ def _own_flux(
         unit, names = _unit(table, candidate), errors.of(candidate.column, candidate.spelling)
         if len(names) != 1 or candidate.column == where.column or (unit and not metadata.is_flux(unit)):
             continue
-        dereddened = candidate.spelling.dereddened or metadata.says_dereddened(table[candidate.column])
         system = metadata.stated_system(table[candidate.column]) or candidate.spelling.system or "ab"
         flux = BandColumn(where.band, candidate.column, u.one, system, names[0], index=candidate.index)
         flux = replace(flux, inverse_variance=is_inverse_variance(names[0]))
-        if unit and metadata.is_photometric(unit) and dereddened == where.dereddened:
+        if unit and metadata.is_photometric(unit) and _is_dereddened(table, candidate) == where.dereddened:
             flux = replace(flux, unit=unit, error_unit=None if flux.inverse_variance else unit_of(table[names[0]]))
         if (flux.gives_limits or not where.error) and metadata.is_photometric(flux.error_unit):
             fluxes.append(flux)

@@ -15,7 +15,17 @@ from ..surveys.registry import known_surveys
 from ..values import description_of, ucd_of, unit_of
 from . import metadata
 from .error_names import ErrorNames
-from .names import NUMBERED, Spelling, case_counts, colour_parts, marked_spellings, shares_name, simple, speller
+from .names import (
+    NUMBERED,
+    Certainty,
+    Spelling,
+    case_counts,
+    colour_parts,
+    marked_spellings,
+    shares_name,
+    simple,
+    speller,
+)
 from .request import Given, Request
 
 #: The style of the columns that only their description, or the user, shows to be bands.
@@ -118,9 +128,8 @@ def _spellings(column: Column, surveys: Sequence[str], marked: dict[str, Spellin
 
 def _numbered(table: Table, name: str) -> list[Spelling]:
     """Return the band of a column such as MAG1_ACS, whose filter the header names as FILTER1."""
-    if not (parts := NUMBERED.fullmatch(name)) or not (
-        filter_name := metadata.keyword(table, f"FILTER{parts['number']}")
-    ):
+    parts = NUMBERED.fullmatch(name)
+    if not parts or not (filter_name := metadata.keyword(table, f"FILTER{parts['number']}")):
         return []
     camera = "wfc3" if parts["camera"].lower() == "ir" else parts["camera"]
     return list(speller().spellings(f"{camera}_{filter_name}_vega"))
@@ -166,7 +175,9 @@ def names_another_filter(spelling: Spelling, band: Band) -> bool:
     """Say whether a name can't stand for `band`: F475W, W1mag, Vmag or sdss_g; not b, nor a plain rmag."""
     if _is_plain_letter(spelling) and _SPACE_FILTER.fullmatch(band.filter):
         return False
-    is_plain_sloan = (spelling.band.survey in SLOAN or spelling.catalogue.is_generic) and spelling.certainty < 3
+    is_plain_sloan = (
+        spelling.band.survey in SLOAN or spelling.catalogue.is_generic
+    ) and spelling.certainty < Certainty.NAMED
     return not spelling.is_bare and not is_plain_sloan and not re.fullmatch(r"(ch|i)?\d+", spelling.token.lower())
 
 
@@ -193,9 +204,8 @@ def _described(column: Column) -> list[Spelling]:
     words = re.findall(r"[A-Za-z]+\d*[A-Za-z]*|\d+(?:\.\d)?", about)
     named = set()
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        is_marked = re.fullmatch(r"(?i)band|filter|mag(nitude)?|psf|um|microns?", after) or metadata.mentioned_surveys(
-            before
-        )
+        is_called_a_band = re.fullmatch(r"(?i)band|filter|mag(nitude)?|psf|um|microns?", after)
+        is_marked = is_called_a_band or metadata.mentioned_surveys(before)
         if simple(word) in tokens and (is_marked or (len(word) > 2 and not word.isalpha())):
             named.add(word)
     if len(named) != 1:
@@ -244,7 +254,12 @@ def mark_doubtful(table: Table, found: list[Candidate]) -> None:
     for candidate in found:
         column, spelling = table[candidate.column], candidate.spelling
         surveys = metadata.mentioned_surveys(description_of(column))
-        if candidate.given or candidate.reason or spelling.certainty == 3 or spelling.band.survey in surveys:
+        if (
+            candidate.given
+            or candidate.reason
+            or spelling.certainty == Certainty.NAMED
+            or spelling.band.survey in surveys
+        ):
             continue
         is_capital_m = has_case and candidate.column[0] == "M" and re.match(r"m_?@", spelling.style)
         # IPHAS's i2 stands beside r2, and USNO's I1mag beside B1mag.

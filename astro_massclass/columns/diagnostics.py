@@ -28,9 +28,9 @@ class Diagnostics:
     def of(self, record: Diagnostic, where: BandColumn) -> Iterator[tuple[str, bool]]:
         """Yield the record's columns that speak of a band, each with whether it is that band's alone."""
         band = where.band
-        if (record.surveys and band.survey not in record.surveys) or band.filter not in (
-            record.filters or [band.filter]
-        ):
+        if record.surveys and band.survey not in record.surveys:
+            return
+        if record.filters and band.filter not in record.filters:
             return
         numbered = NUMBERED.fullmatch(where.column)
         tokens = {simple(band.filter), *band.spellings, *([numbered["number"]] if numbered else [])}

@@ -140,14 +140,10 @@ def _with_memory(table: Table, request: Request, earlier: ColumnMap) -> Request:
         is_misnamed = is_other and (where.survey_assumed or names_another_filter(spellings[0], where.band))
         if not is_open and not is_misnamed:
             add(where.band, where.column)
-        if (
-            where.system
-            and (where.unit == u.mag or metadata.is_relative(where.unit))
-            and not where.system_assumed
-            and not request.system
-        ):
-            if not metadata.stated_system(table[where.column]) and not where.system_column:
-                systems.setdefault(name, where.system)
+        needs_system = where.unit == u.mag or metadata.is_relative(where.unit)
+        is_said_again = request.system or where.system_column or metadata.stated_system(table[where.column])
+        if where.system and needs_system and not where.system_assumed and not is_said_again:
+            systems.setdefault(name, where.system)
     errors = {where.column: where.error for where in earlier.bands.values() if where.error and not where.base}
     return replace(request, bands=tuple(given), systems=systems, errors=errors)
 

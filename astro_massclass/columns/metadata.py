@@ -125,7 +125,9 @@ def stated_system(column: Column) -> str | None:
     found = re.search(
         r"(?<![A-Za-z])(AB|ST)(?:mag|MAG)?(?![A-Za-z])|(?i:\b(ab|st) (mag|system)|\b(ab|st)mag|\bvega)", about
     )
-    return None if not found else "vega" if found[0].lower() == "vega" else found[0][:2].lower()
+    if not found:
+        return None
+    return "vega" if found[0].lower() == "vega" else found[0][:2].lower()
 
 
 def system_of_table(table: Table) -> str | None:

@@ -6,8 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import lru_cache
 from itertools import product
+from typing import NamedTuple
 
 from ..surveys.conventions import PLAIN_CATALOGUES
 from ..surveys.records import Band, Catalogue, Survey
@@ -53,6 +55,28 @@ def _style_of(template: str) -> str:
     return template.lower().replace("{}", "@")
 
 
+class Certainty(IntEnum):
+    """How surely a column's name shows the survey."""
+
+    #: It is a name that any survey may use, such as ``gmag``.
+    PLAIN = 0
+    #: It follows a pattern of the survey's catalogues.
+    PATTERN = 1
+    #: It follows that pattern to the letter.
+    EXACT = 2
+    #: It holds the survey's own name.
+    NAMED = 3
+
+
+class _Pattern(NamedTuple):
+    """The catalogue that a style of names fits, and what the added words say."""
+
+    catalogue: Catalogue
+    certainty: Certainty
+    system: str | None
+    dereddened: bool
+
+
 @dataclass(frozen=True)
 class Spelling:
     """One way to read a column's name as a band.
@@ -65,8 +89,6 @@ class Spelling:
         The name with ``@`` for the band. The columns of one catalogue share it.
     join
         The suffix that a join of two tables added.
-    certainty
-        0 for a plain name, 1 for a pattern of the band's survey, 2 for that pattern to the letter, 3 for its name.
     """
 
     band: Band
@@ -74,7 +96,7 @@ class Spelling:
     token: str
     style: str
     join: str = ""
-    certainty: int = 0
+    certainty: Certainty = Certainty.PLAIN
     system: str | None = None
     dereddened: bool = False
 
@@ -137,14 +159,20 @@ class Speller:
         style = joined if is_wavelength or re.fullmatch(r"[a-z]_[xy]", word) else JOIN.sub("", joined)
         typed = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[start : start + len(token)]
         for survey, band in self.tokens[token]:
-            if (found := self._patterns(style, survey.name)) and band.filter in (found[0].filters or [band.filter]):
-                catalogue, certainty, system, dereddened = found
+            found = self._patterns(style, survey.name)
+            if found and band.filter in (found.catalogue.filters or [band.filter]):
                 yield Spelling(
-                    band, catalogue, typed if typed.lower() == token else token, style, joined[len(style) :], certainty,
-                    system or catalogue.system, dereddened or catalogue.dereddened,
-                )  # fmt: skip
+                    band,
+                    found.catalogue,
+                    token=typed if typed.lower() == token else token,
+                    style=style,
+                    join=joined[len(style) :],
+                    certainty=found.certainty,
+                    system=found.system or found.catalogue.system,
+                    dereddened=found.dereddened or found.catalogue.dereddened,
+                )
 
-    def _pattern(self, style: str, survey: str) -> tuple[Catalogue, int, str | None, bool] | None:
+    def _pattern(self, style: str, survey: str) -> _Pattern | None:
         """Match a style with a survey's catalogues: as it is, or less the survey's name and the added words."""
         forms, untagged = self._forms[survey], [style]
         for tag in self._tags[survey]:  # each step is tried, since a short tag may be part of the pattern: ps of psf
@@ -155,13 +183,17 @@ class Speller:
             core = _DEREDDENED.sub("_", _SYSTEM.sub("_", _MICRON.sub("", _FLUX_UNIT.sub("", rest))))
             for form in (rest, core, re.sub(r"(?<=mag)(.*)_mag$", r"\1", core)):
                 if catalogue := forms.get(_squeezed(form)):
-                    is_own = catalogue not in PLAIN_CATALOGUES
-                    is_exact = is_own and style == _style_of(catalogue.value)
-                    certainty = 3 if rest != style else is_own + is_exact
+                    certainty = Certainty.NAMED if rest != style else _certainty(catalogue, style)
                     if unit := _FLUX_UNIT.search(rest):
                         catalogue = replace(catalogue, unit=f"{unit[1]}Jy")
-                    return catalogue, certainty, system[0] if system else None, bool(dereddened)
+                    return _Pattern(catalogue, certainty, system[0] if system else None, bool(dereddened))
         return None
+
+
+def _certainty(catalogue: Catalogue, style: str) -> Certainty:
+    if catalogue in PLAIN_CATALOGUES:
+        return Certainty.PLAIN
+    return Certainty.EXACT if style == _style_of(catalogue.value) else Certainty.PATTERN
 
 
 def speller() -> Speller:
@@ -202,7 +234,13 @@ def _marked_spellings(names: tuple[str, ...], _: Speller) -> dict[str, Spelling]
                     if token == spelt or is_recased:
                         style = _style_of(catalogue.value)
                         found[name] = Spelling(
-                            band, catalogue, token, style, "", 2, catalogue.system, catalogue.dereddened
+                            band,
+                            catalogue,
+                            token,
+                            style,
+                            certainty=Certainty.EXACT,
+                            system=catalogue.system,
+                            dereddened=catalogue.dereddened,
                         )
     return found
 
@@ -211,9 +249,8 @@ def colour_parts(name: str) -> tuple[str, str] | None:
     """Return the two bands of a name such as ``B-V``, ``g_r``, ``[3.6]-[4.5]`` or ``(V-I)0``, in its letter case."""
     if len(name) > _LONGEST:
         return None
-    typed = re.sub(
-        r"[^A-Za-z0-9]+", "_", re.sub(r"(?i)_?minus_?", "_", "_".join(name) if name in _RUN_TOGETHER else name)
-    ).strip("_")
+    parted = "_".join(name) if name in _RUN_TOGETHER else re.sub(r"(?i)_?minus_?", "_", name)
+    typed = re.sub(r"[^A-Za-z0-9]+", "_", parted).strip("_")
     typed = re.sub(r"(?i)_?mag|_?colou?r_?|_[0o]$|(?<=[a-z])0$", "", typed).strip("_")
     tokens = speller().tokens
     for gap in re.finditer("_", typed):
@@ -221,7 +258,6 @@ def colour_parts(name: str) -> tuple[str, str] | None:
         if all(part.lower() in tokens for part in parts):
             blue, red = (tokens[part.lower()][0][1].wavelength or 0 for part in parts)
             # R_V and r_g are no colours. Gaia's G is redder than the g that it shares a letter with.
-            return (
-                parts if blue < red or "-" in name or (parts[1].lower() == "g" and parts[0].lower() == "bp") else None
-            )
+            is_bp_minus_g = parts[0].lower() == "bp" and parts[1].lower() == "g"
+            return parts if blue < red or "-" in name or is_bp_minus_g else None
     return None

@@ -81,7 +81,9 @@ def _without_survey(word: str) -> str:
 def unit_in_name(name: str) -> u.UnitBase | None:
     """Return the unit of angle that a position's name states, if it is not degrees."""
     found = re.search(r"(?<=.)(rad(ians?)?|hours?|hrs?)(_\d|_[xy])?$", simple(name))
-    return None if not found else u.rad if found[1].startswith("rad") else u.hourangle
+    if not found:
+        return None
+    return u.rad if found[1].startswith("rad") else u.hourangle
 
 
 def _is_galactic(column: Column, key: str) -> bool:

@@ -70,7 +70,7 @@ def make_request(
         stem = _ERROR.sub("", str(key))
         column, is_error = column_named(table, name, key), stem != key
         if stem.lower() in OTHER_KEYS and stem not in (band.name for band in bands):
-            others[stem.lower() + "_err" * is_error] = column
+            others[f"{stem.lower()}_err" if is_error else stem.lower()] = column
         else:
             part = parts.setdefault(bands_meant(stem, bands, surveys), {"key": stem})
             part["error" if is_error else "column"] = column

@@ -20,7 +20,9 @@ def map_table(column_map: ColumnMap) -> Table:
     rows = [_band_row(name, where, column_map.shapes) for name, where in column_map.bands.items()]
     rows.append(_position_row(column_map.position))
     quantities = column_map.quantities
-    rows += [(key, name, quantities.get(f"{key}_err", "")) for key, name in quantities.items() if key[-4:] != "_err"]
+    rows += [
+        (key, name, quantities.get(f"{key}_err", "")) for key, name in quantities.items() if not key.endswith("_err")
+    ]
     shapes = [marker for marker in column_map.shapes if not marker.band]
     for name, markers in (("shape", shapes), ("bad source", column_map.flags)):
         rows += [(name, column) for column in _columns(markers)]
@@ -36,7 +38,7 @@ def map_text(column_map: ColumnMap) -> str:
     is_assumed = any(
         cell.endswith(_ASSUMED) for name in ("read as", "in") if name in table.colnames for cell in table[name]
     )
-    return "\n".join(filter(None, [*lines, _FOOTNOTE * is_assumed, column_map.unused_note()]))
+    return "\n".join(filter(None, [*lines, _FOOTNOTE if is_assumed else "", column_map.unused_note()]))
 
 
 def _band_row(name: str, where: BandColumn, shapes: Iterable[Marker]) -> tuple[str, ...]:
@@ -46,10 +48,10 @@ def _band_row(name: str, where: BandColumn, shapes: Iterable[Marker]) -> tuple[s
     limits = [where.limit, where.flux.column if where.flux and where.flux.gives_limits else None, *_columns(marks)]
     shape = _columns(marker for marker in shapes if marker.band == name)
     return (
-        name + _ASSUMED * where.survey_assumed,
+        name + _ASSUMED if where.survey_assumed else name,
         where.source,
         error + kind,
-        where.reading + _ASSUMED * (where.system_assumed and where.system == "vega"),
+        where.reading + _ASSUMED if where.system_assumed and where.system == "vega" else where.reading,
         " ".join(filter(None, limits)),
         " ".join(_columns(marker for marker in where.flags if marker not in marks and marker.column not in shape)),
         " ".join(shape),

@@ -39,10 +39,8 @@ class AstropySource(TableSource):
 
     def __init__(self, path: Path, format: str, readme: Path | None = None) -> None:
         text = "" if format == "ecsv" else path.read_text("utf-8-sig")
+        read = {"latex": _read_latex, "vizier": _read_vizier, "simbad": _read_simbad, "vosa": _read_vosa}.get(format)
         try:
-            read = {"latex": _read_latex, "vizier": _read_vizier, "simbad": _read_simbad, "vosa": _read_vosa}.get(
-                format
-            )
             table = read(text) if read else _read_typed(path, format, readme)
         except (ValueError, LookupError, TypeError) as error:
             cause = " ".join(str(error).split())[:300].rstrip(".")
@@ -126,7 +124,8 @@ def _read_simbad(text: str) -> Table:
         if about := re.fullmatch(r"coord(\d) \((\w+),[^/]*/?(.*)\)", name):  # both coordinates are in one cell
             pairs = [re.fullmatch(r"(\d.*?) +([+-].*)|.*", cell).groups("") for cell in texts(table[name])]  # type: ignore[union-attr]
             axes = ("GLON", "GLAT") if about[2] == "Gal" else ("RA", "DEC")
-            parted = _from_cells([(axis + f"_{about[1]}" * (axis in table.colnames), None) for axis in axes], pairs)
+            names = [f"{axis}_{about[1]}" if axis in table.colnames else axis for axis in axes]
+            parted = _from_cells([(axis, None) for axis in names], pairs)
             for column in parted.itercols():
                 set_frame(column, about[2], about[3])
             table.add_columns(list(parted.itercols()), [table.colnames.index(name)] * 2)

@@ -69,7 +69,7 @@ def read_dolphot(path: Path, columns: Path) -> TextSource:
     if len(first.split()) != len(about):
         raise TableFileError(f"it has {len(first.split())} columns, and '{columns.name}' describes {len(about)}")
     headings, picked = unique_names(names.values()), (len(about), list(names))
-    layout = Layout("", " ", '"', headings, [""] * len(names), [], 0, size, size // len(first), False, picked)
+    layout = Layout(" ", headings, units=[""] * len(names), start=0, end=size, rows=size // len(first), picked=picked)
     source = TextSource(path, layout)
     source.types = source.first_types  # DOLPHOT prints all rows alike, so no pass over them is needed
     source.has_notes = True  # so that the raw file is never replaced

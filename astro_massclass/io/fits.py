@@ -36,7 +36,10 @@ LAYOUT_KEY = re.compile(r"XTENSION|SIMPLE|BITPIX|NAXIS\d*|[PG]COUNT|TFIELDS|THEA
 # The keywords of the primary header that say how a table's photometry was taken.
 _INHERITED = re.compile(r"OBJECT|TELESCOP|INSTRUME|CAMERA|DETECTOR|FILT(ER|NAM)\d*|MAGSYS|PHOTSYS")
 #: astropy keeps its YAML header in comments, between these two.
-YAML_START, YAML_END = "--BEGIN-ASTROPY-SERIALIZED-COLUMNS--", "--END-ASTROPY-SERIALIZED-COLUMNS--"
+YAML_START = "--BEGIN-ASTROPY-SERIALIZED-COLUMNS--"
+YAML_END = "--END-ASTROPY-SERIALIZED-COLUMNS--"
+#: It cuts their lines at this many letters, so that they fit a card.
+YAML_WIDTH = 70
 
 #: The numbers of some rows, and their bytes.
 Rows = tuple[slice, np.ndarray]
@@ -186,7 +189,8 @@ def _describe(table: Table, cards: fits.Header) -> dict:
     comments, lines = table.meta.pop("COMMENT", []), []
     if YAML_START in comments and YAML_END in comments:
         start, end = comments.index(YAML_START), comments.index(YAML_END)
-        lines = "".join(c[:70] if len(c) > 70 else f"{c}\n" for c in comments[start + 1 : end]).splitlines()
+        pieces = (card[:YAML_WIDTH] if len(card) > YAML_WIDTH else f"{card}\n" for card in comments[start + 1 : end])
+        lines = "".join(pieces).splitlines()
         del comments[start : end + 1]
     if comments:
         table.meta["comments"] = comments

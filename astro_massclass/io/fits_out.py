@@ -17,7 +17,7 @@ from astropy.table import Column, Table
 from ..errors import TableFileError
 from ..values import plain
 from .arrow import converting, to_array, to_bytes, to_text, to_values
-from .fits import COLUMN_KEY, LAYOUT_KEY, YAML_END, YAML_START, FitsSource, Rows
+from .fits import COLUMN_KEY, LAYOUT_KEY, YAML_END, YAML_START, YAML_WIDTH, FitsSource, Rows
 from .limits import BLOCK_ROWS
 from .metadata import ELEMENTS, make_yaml, parameters, unframed_positions, unit_text
 from .source import quiet, unwritable
@@ -231,12 +231,17 @@ def _cards(header: Table, base: FitsSource | None, kept: list[int]) -> Iterator[
         elif not LAYOUT_KEY.fullmatch(name) and not COLUMN_KEY.fullmatch(name):
             yield fits.Card(name, _printable(value))
 
-    # astropy looks for descriptions only in a YAML header, whose lines it cuts at 70 letters.
+    # astropy looks for descriptions only in a YAML header.
     described = Table([column[:0] for column in header.itercols() if column.description or column.meta])
     if described.colnames or (base and base.yaml):
-        lines = make_yaml(described, {}, base).splitlines()
-        cut = [line[k : k + 70] + "\\" * (k + 70 < len(line)) for line in lines for k in range(0, len(line) or 1, 70)]
+        cut = [card for line in make_yaml(described, {}, base).splitlines() for card in _yaml_cards(line)]
         yield from (fits.Card("COMMENT", line) for line in [YAML_START, *cut, YAML_END])
+
+
+def _yaml_cards(line: str) -> list[str]:
+    """Cut a line as astropy does: each piece but the last ends in a backslash."""
+    *pieces, last = (line[k : k + YAML_WIDTH] for k in range(0, len(line) or 1, YAML_WIDTH))
+    return [*(f"{piece}\\" for piece in pieces), last]
 
 
 def _frame(column: Column) -> tuple[str, float] | tuple[()]:

@@ -167,7 +167,8 @@ def _literals(pickle: bytes, is_list: bool = False) -> list[object]:
         elif _LITERAL.fullmatch(code.name) or code.name.endswith("GET"):
             truth = {"NEWTRUE": True, "NEWFALSE": False}.get(code.name, argument)
             last = memo[argument] if code.name.endswith("GET") else truth
-            found += [last] * is_inside
+            if is_inside:
+                found.append(last)
         elif code.name == "EMPTY_LIST" and not is_inside:
             is_inside = True
         elif is_list and is_inside and code.name in ("REDUCE", "NEWOBJ", "STACK_GLOBAL", "GLOBAL", "EMPTY_LIST"):
@@ -196,7 +197,7 @@ def _fixed_frame(members: dict[str, h5py.Dataset]) -> dict[str, Cells]:
             is_flag = block.id.get_type().get_class() == h5py.h5t.BITFIELD
             read = _as_type(_reader(block), "bool" if is_flag else _text(block, "value_type"))
             columns |= {name: _picked(read, np.s_[:, k]) for k, name in enumerate(names)}
-    label = _text(index, "name") or "index" * (_text(index, "kind") == "string")
+    label = _text(index, "name") or ("index" if _text(index, "kind") == "string" else "")
     return ({label: _reader(index)} if label else {}) | {name: columns[name] for name in _names(members["axis0"])}
 
 
@@ -230,7 +231,7 @@ def _table_frame(table: h5py.Dataset, groups: dict[str, dict[str, h5py.Dataset]]
             columns[name] = cells
     about = _literals(frame.attrs["info"])
     label = about[about.index("index_name") + 1] if "index_name" in about else None
-    label = label or "index" * (_text(table, "index_kind") == "string")
+    label = label or ("index" if _text(table, "index_kind") == "string" else "")
     order = [str(name) for name in _literals(frame.attrs["non_index_axes"])[1:]]
     return ({str(label): _picked(read, "index")} if label else {}) | {name: columns[name] for name in order}
 

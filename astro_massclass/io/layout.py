@@ -8,7 +8,7 @@ import io
 import itertools
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
 from ..errors import TableFileError
@@ -26,18 +26,18 @@ COMMON_UNIT = re.compile(r"[\[(]?((ab|vega)? ?mag|mag\(ab\)|deg|mas|[munµ]?jy|n
 class Layout:
     """How a text table is laid out. Its rows lie between the bytes `start` and `end`."""
 
-    name: str
     delimiter: str
-    quote: str
     names: list[str]
     units: list[str]
-    comments: list[str]
     start: int
     end: int
     #: Judged from the length of the first lines.
     rows: int
+    name: str = ""
+    quote: str = '"'
+    comments: list[str] = field(default_factory=list)
     #: Whether the first rows all begin with ``#``, which then belongs to an id and marks no comment.
-    numbered: bool
+    numbered: bool = False
     #: Where only some cells of a line are read: how many it has, and the places of those that `names` names.
     picked: tuple[int, list[int]] | None = None
 
@@ -103,7 +103,9 @@ def _layout(file: IO[bytes], start: int, end: int, delimiters: str) -> Layout:
     name = next((text[5:].strip() for text in reversed(comments) if text.startswith("Name:")), "")
     start += sum(map(len, raw[: last + 1]))
     count = (len(raw) - last - 1) * (end - start) // max(sum(map(len, raw[last + 1 :])), 1)
-    return Layout(name, delimiter, quote, names, units, comments, start, end, count, numbered=not first)
+    return Layout(
+        delimiter, names, units, start, end, rows=count, name=name, quote=quote, comments=comments, numbered=not first
+    )
 
 
 def _delimiter(lines: list[str], delimiters: str) -> tuple[str, int]:

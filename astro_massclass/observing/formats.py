@@ -109,7 +109,8 @@ def _magma(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
 
 def _starlist(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:
     for entry, (ra, dec) in zip(entries, _placed(entries, " "), strict=True):
-        yield f"{entry.name:<16}{ra} {dec} 2000.0" + f" vmag={entry.mag:.2f}" * (entry.band == "V")
+        line = f"{entry.name:<16}{ra} {dec} 2000.0"
+        yield f"{line} vmag={entry.mag:.2f}" if entry.band == "V" else line
 
 
 def _gmskcreate(entries: Sequence[ListEntry], masks: Masks) -> Iterator[str]:

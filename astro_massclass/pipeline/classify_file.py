@@ -115,4 +115,13 @@ def classify_file(
                 )
             stars = one_row_per_star(whole(source), columns, survey=survey, system=system, quiet=quiet)
             source, columns, survey, system = TableSource(stars, path=source.path), None, None, None
-        extend_file(source, output, prepare, overwrite, quiet, on_chunk, on_results, require_class)
+        extend_file(
+            source,
+            output,
+            prepare,
+            overwrite=overwrite,
+            quiet=quiet,
+            on_chunk=on_chunk,
+            on_results=on_results,
+            require_class=require_class,
+        )

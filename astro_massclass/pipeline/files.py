@@ -34,6 +34,7 @@ def extend_file(
     source: Source,
     output: PathLike,
     prepare: Callable[[Table], Step],
+    *,
     overwrite: bool,
     quiet: bool,
     on_chunk: Callable[[Table], object] | None,

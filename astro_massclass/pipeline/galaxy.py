@@ -116,10 +116,9 @@ def classify_galaxy(
         return classify(
             table,
             chosen,
-            None,
-            how_far,
-            reddening,
-            priors,
+            distance=how_far,
+            ebv=reddening,
+            priors=priors,
             survey=own_survey,
             system=own_system,
             metallicity=metallicity,

@@ -43,7 +43,10 @@ EXPERIMENTS = {
     "grid_search": ("Settings", "Accuracy of each setting. The best is optimistic, since the same folds chose it."),
     "sdss_grid": ("Patterns, balances and test sets", "The paper's forest, tested on real stars only."),
 }
+# A longer table is left to its figure.
 _LONGEST_TABLE = 50
+# The figures of these print every number already.
+_DRAWN_AS_MATRICES = ("availability", "resampling", "correlations")
 
 
 def write_evaluation_report(
@@ -88,11 +91,7 @@ def write_evaluation_report(
         page.figure(figure, caption)
         if "best" in table.meta:
             page.facts({"Best settings": ", ".join(f"{key}={value}" for key, value in table.meta["best"].items())})
-        if len(table) <= _LONGEST_TABLE and table.meta["experiment"] not in (
-            "availability",
-            "resampling",
-            "correlations",
-        ):
+        if len(table) <= _LONGEST_TABLE and table.meta["experiment"] not in _DRAWN_AS_MATRICES:
             page.table(with_scatter(table))
     page.heading("What to cite")
     page.text(f"astro_massclass. For massive stars: {MASSIVE_PAPER}. For SDSS stars: {SDSS_PAPER}.")

@@ -64,10 +64,8 @@ def _magnitude_columns(table: Table, columns: Columns, band: str | None, is_for_
     found = _measured_columns(result, band, observed, is_for_paper) if result else []
     if observed is None:
         return found
-    mag, is_predicted = (
-        numbers(table["target_mag"], "target_mag"),
-        booleans(table["target_mag_predicted"]).filled(False),
-    )
+    mag = numbers(table["target_mag"], "target_mag")
+    is_predicted = booleans(table["target_mag_predicted"]).filled(False)
     if not is_for_paper:
         error = _rounded(numbers(table["target_mag_err"], "target_mag_err"), "target_mag_err", "Its error", u.mag)
         mags = [_rounded(mag, "target_mag", _described(observed), u.mag), error]

@@ -82,12 +82,12 @@ def fitted_sed(result: Classified) -> FittedSed | None:
     shift = np.array([band.to_ab(band.system) for band in fitter.bands]) + distmod
     return FittedSed(
         fitter.bands,
-        stars.mag[0] + shift,
-        stars.err[0],
-        stars.limit[0] + shift,
-        at_best @ fitter.seen[..., model] + shift,
-        np.sqrt(fitter.residuals(stars, posterior)[1][0]),
-        fitter.grid.nodes,
+        mag=stars.mag[0] + shift,
+        err=stars.err[0],
+        limit=stars.limit[0] + shift,
+        predicted=at_best @ fitter.seen[..., model] + shift,
+        residual_err=np.sqrt(fitter.residuals(stars, posterior)[1][0]),
+        micron=fitter.grid.nodes,
         best=at_best @ seen[..., model] + distmod,
         photosphere=at_best @ photosphere[..., model] + distmod,
         added=at_best @ added[..., model] + distmod,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypedDict, cast
 
@@ -54,7 +55,8 @@ def class_style(name: str, classes: Sequence[str]) -> ClassStyle:
 
 def literal(text: object) -> str:
     """Keep matplotlib from reading a user's text as a formula, or hiding it from a legend."""
-    return str(text).replace("$", r"\$").replace("_", " _", str(text).startswith("_"))
+    escaped = str(text).replace("$", r"\$")
+    return f" {escaped}" if escaped.startswith("_") else escaped
 
 
 def sized_figure(size: tuple[float, float], figure: Figure | None = None) -> Figure:
@@ -83,7 +85,7 @@ def panels(
     if ax is not None:
         return figure_of(ax), [ax]
     across = min(n, across)
-    down = -(-n // across)
+    down = math.ceil(n / across)
     figure = sized_figure((size[0] * across, size[1] * down))
     return figure, [figure.add_subplot(down, across, k + 1) for k in range(n)]
 

@@ -119,7 +119,11 @@ def flag_foreground(
 
 
 def fit_foreground(
-    table: Table, region: Region | str, exclude: Sequence[Region] | None, release: str | None, columns: Columns
+    table: Table,
+    region: Region | str,
+    exclude: Sequence[Region] | None = None,
+    release: str | None = None,
+    columns: Columns = None,
 ) -> ForegroundFit:
     """Fit a spline to the field, and that spline, scaled by area, plus a Gaussian to the galaxy."""
     galaxy = galaxy_named(region) if isinstance(region, str) else None

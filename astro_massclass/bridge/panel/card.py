@@ -119,10 +119,12 @@ class Card:
         if self.is_running:
             words.append("working")
         elif self.result and self.is_current:
-            words += [_counted(self.result.rows, "star")] * (table is not None and self.result.rows != len(table))
+            if table is not None and self.result.rows != len(table):
+                words.append(_counted(self.result.rows, "star"))
             words.append(f"{self.result.reliable:,} reliable")
             delivery = attempt.delivery or Delivery()
-            words += [] if delivery.accepted or delivery.silent else ["not sent"]
+            if not (delivery.accepted or delivery.silent):
+                words.append("not sent")
         elif not attempt.faults:
             words.append("cancelled")
         else:
@@ -151,12 +153,14 @@ class Card:
             return Problem(f"{problem} {advice}", (COLUMNS.name, MODEL.name), is_error=True)
         text, named = reworded(fault.error), controls_named(str(fault.error))
         if control := control_for(fault.setting):
-            text, named = text if control.label in text else f"{text} {control.hint}", [control.name, *named]
+            named.insert(0, control.name)
+            if control.label not in text:
+                text = f"{text} {control.hint}"
         return Problem(text, tuple(named), is_error=True)
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _reads_archives(attempt: Attempt) -> bool:
@@ -169,8 +173,9 @@ def _reads_archives(attempt: Attempt) -> bool:
 def _fate(attempt: Attempt, programs: Programs) -> list[Problem]:
     """Say what became of an attempt's result."""
     if (delivery := attempt.delivery) and delivery.recipients:
-        fate = [Problem(f"Sent to {listed(delivery.accepted)}.")] * bool(delivery.accepted)
-        fate += [Problem(f"Offered to {listed(delivery.silent)}, with no answer so far.")] * bool(delivery.silent)
+        fate = [Problem(f"Sent to {listed(delivery.accepted)}.")] if delivery.accepted else []
+        if delivery.silent:
+            fate.append(Problem(f"Offered to {listed(delivery.silent)}, with no answer so far."))
         return fate + [Problem(f"{name} didn't load it: {why}", is_error=True) for name, why in delivery.refusals]
     if attempt.is_running:
         return []

@@ -98,7 +98,7 @@ def number_in(form: Mapping[str, str], name: str, what: str, kind: Callable[[str
     try:
         return kind(text) if (text := form.get(name, "").strip()) else None
     except ValueError:
-        raise MassclassError(f"{what} must be a {'whole ' * (kind is int)}number.") from None
+        raise MassclassError(f"{what} must be a {'whole ' if kind is int else ''}number.") from None
 
 
 def target_of(form: MultiDict[str, str], before: Target | None = None) -> Target:

@@ -155,8 +155,11 @@ class Routes:
         delivery = self._worker.publisher.send_rows(result, rows)
         delivery.wait(_REPLY_SECONDS)
         rows_named = f"{len(rows):,} {what} of '{result.name}'"
-        said = [f"Sent {rows_named} to {listed(delivery.accepted)} as a selection."] * bool(delivery.accepted)
-        said += [f"Offered {rows_named} to {listed(delivery.silent)}, with no answer."] * bool(delivery.silent)
+        said = []
+        if delivery.accepted:
+            said.append(f"Sent {rows_named} to {listed(delivery.accepted)} as a selection.")
+        if delivery.silent:
+            said.append(f"Offered {rows_named} to {listed(delivery.silent)}, with no answer.")
         said += [f"{name} didn't select the rows: {reason}" for name, reason in delivery.refusals]
         if not delivery.accepted and not delivery.silent:
             raise MassclassError(" ".join(said))
