@@ -20,6 +20,7 @@ from .tiles import Cones, Tile, Upload, around, batches
 _CROWDED_QUERY = 1_000
 # Beyond this many cells with positions in them, the queries are estimated.
 _MOST_LAID_OUT = 1_000
+# Each upload is cached alone, so a failure loses no more than this many.
 _POSITIONS_PER_UPLOAD = 10_000
 # In square degrees. XMatch's two million rows then hold the densest of Gaia's fields.
 _SKY_PER_UPLOAD = 1.0

@@ -30,8 +30,10 @@ _MOST_SHRINKS = 4
 _SMALL_CONE = 1 / 60
 # An answer with no rows is doubted where the survey should have this many.
 _SURELY_SOME = 10
-# The cache's notes, for a query that was split into two or four, and for an empty answer that was doubted.
-_SPLIT, _DOUBTED = b"SPLIT in %d at %d", b"DOUBTED"
+# The cache's note for a query that was split: into how many, and at which limit of rows.
+_SPLIT = b"SPLIT in %d at %d"
+# Its note for an empty answer that was doubted.
+_DOUBTED = b"DOUBTED"
 
 
 @dataclass(frozen=True)

@@ -29,11 +29,16 @@ from .sources import band_column_name, joined, positions_of
 from .supply import GAIA_MARGIN, Supply
 from .tiles import Tile
 
-#: In degrees, without and with a cut in magnitude. M31 needs 2.4, and the LMC 8.6.
-MAX_RADIUS, MAX_RADIUS_IF_CUT = 3.0, 10.0
+#: In degrees, without a cut in magnitude. M31 needs 2.4.
+MAX_RADIUS = 3.0
+#: In degrees, with one. The LMC needs 8.6.
+MAX_RADIUS_IF_CUT = 10.0
+#: For a target that the registry doesn't have.
 DEFAULT_RADIUS = 5 * u.arcmin
-# Gaia's field reaches this many semi-major axes, and degrees, so that there is foreground to fit.
-_FIELD_AXES, _SMALLEST_FIELD = 1.5, 0.17
+# Gaia's field reaches this many semi-major axes, so that there is foreground around the galaxy.
+_FIELD_AXES = 1.5
+# And at least this many degrees, so that there is enough of it to fit.
+_SMALLEST_FIELD = 0.17
 # Within this many Mpc, which takes in the Clouds, the surveys hold millions of a galaxy's ordinary stars.
 _RESOLVED_WITHIN = 0.2
 # The absolute G at which such a galaxy is cut: about that of a B1 dwarf, and of the faintest Wolf-Rayet stars.

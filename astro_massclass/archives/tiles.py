@@ -15,6 +15,7 @@ from ..sky.geometry import angles, arc, moved, unit_vectors
 
 # In degrees. Positions share a cone if that fetches no more sky for each than a cone of this radius.
 _SKY_PER_POSITION = 1.5 / 60
+# In degrees. No survey fills an answer from so small a tile, so a cut there is the service's fault.
 _SMALLEST_SPLIT = 2 / 3600
 # Makes up for the rounding of a cone's centre and radius in a query.
 _SLACK = 3e-7

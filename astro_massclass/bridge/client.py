@@ -37,6 +37,7 @@ _METADATA = {
     "samp.description.text": "Adds classes and probabilities to tables of stars",
     BRIDGE_KEY: __version__,
 }
+# How often the hub is looked for: a TOPCAT that has just started should not have to wait.
 _POLL_SECONDS = 0.5
 # How long a result that was offered just before stopping stays to be read.
 _LAST_SECONDS = 3

@@ -36,6 +36,7 @@ _Value = TypeVar("_Value")
 #: The key that only a bridge's metadata has.
 BRIDGE_KEY = "massclass.bridge"
 
+# How long a hub that hangs may hold up the bridge's exit.
 _LEAVING_SECONDS = 3
 #: A hub that is silent for this long, as that of a suspended TOPCAT is, counts as gone.
 SILENT_SECONDS = 15

@@ -18,8 +18,10 @@ from ..io.limits import MAX_WHOLE_BYTES
 from ..io.read import open_tables, whole
 
 MAX_BYTES = MAX_WHOLE_BYTES
-#: Seconds that a server may stay silent, and that a whole download may take.
-SILENCE, LONGEST_DOWNLOAD = 20, 600
+#: Seconds that a server may stay silent. It is mostly another program on the desk, which answers at once.
+SILENCE = 20
+#: Seconds that a whole download may take, so that one which drips comes to an end.
+LONGEST_DOWNLOAD = 600
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 

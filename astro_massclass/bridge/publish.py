@@ -30,7 +30,8 @@ RESULT_ID = "massclass-result-"
 STAMP = "MC_SAMP"
 # Aladin may never say that it has loaded a plane, and a script acts only on the planes that came before it.
 _ALADIN_SECONDS = 5
-_SCRIPT, _ROW_LIST = "script.aladin.send", "table.select.rowList"
+_SCRIPT = "script.aladin.send"
+_ROW_LIST = "table.select.rowList"
 
 
 def new_id() -> str:

@@ -11,8 +11,10 @@ from ..hints import Floats, Ints
 from .attempt import Attempt
 from .result import Result, next_number
 
-#: The oldest tables are forgotten beyond this many, or this many cells.
-MAX_TABLES, MAX_CELLS = 100, 200_000_000
+#: The oldest tables are forgotten beyond this many, since a bridge may run for days.
+MAX_TABLES = 100
+#: And beyond this many cells, which take 1.6 GB as doubles.
+MAX_CELLS = 200_000_000
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,10 @@ from .names import (
 )
 from .request import Given, Request
 
-#: The style of the columns that only their description, or the user, shows to be bands.
-DESCRIBED, GIVEN = "described", "given"
+#: The style of the columns that only their description shows to be bands.
+DESCRIBED = "described"
+#: That of the columns that only the user does.
+GIVEN = "given"
 # Bare capitals that have no common meaning in a star catalogue but the band.
 _SAFE_ALONE = ("J", "H", "K", "Ks", "BP", "RP")
 # Bare letters that more often mean something else, so that they count only in a set.

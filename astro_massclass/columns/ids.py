@@ -15,6 +15,7 @@ from .find import position_columns
 _FETCHED = {"spitzer_id": "Spitzer", "gaia_id": "Gaia", "ps1_id": "PS1", "twomass_id": "2MASS", "wise_id": "WISE"}
 _NAMES = re.compile(r"(star|object|target)(_?(id|name))?|designation|main_id", re.IGNORECASE)
 _ADDED = re.compile(r"mc_.*|mask(_.*)?|target_(rank|priority|class|prob|expected|ra|dec|mag.*|band|known|note|row)")
+# So many rows show whether a column tells the rows apart.
 _SAMPLE = 1000
 # A double holds every whole number up to this.
 _EXACT = 2**53

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 
 from ..surveys.conventions import GAIA, JOHNSON, NEAR_INFRARED, SLOAN
 
-#: The answers besides a survey's name: one of the surveys with Sloan-like filters; and no way to tell.
-SLOAN_LIKE, UNSETTLED = "sloan-like", "unsettled"
+#: In place of a survey's name: one of the surveys with Sloan-like filters.
+SLOAN_LIKE = "sloan-like"
+#: In place of a survey's name: there is no way to tell.
+UNSETTLED = "unsettled"
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,10 @@ from .limits import BLOCK_ROWS
 from .metadata import ELEMENTS, make_yaml, parameters, unframed_positions, unit_text
 from .source import quiet, unwritable
 
-_BLOCK, _MAX_COLUMNS = 2880, 999
+# The standard pads every header and all data to a multiple of this many bytes.
+_BLOCK = 2880
+# A keyword such as TTYPE999 has room for three digits.
+_MAX_COLUMNS = 999
 _TYPES = {"b1", "u1", "i2", "i4", "i8", "u8", "f4", "f8", "c8", "c16"}
 # The types that FITS lacks, and the next that it has.
 _WIDER = {"i1": "i2", "u2": "i4", "u4": "i8", "f2": "f4"}

@@ -16,7 +16,10 @@ from .limits import MAX_COLUMNS, MAX_LINE_BYTES
 
 #: The separators, of which the first wins a tie. A space is any white space.
 DELIMITERS = "\t;|, "
-_SAMPLE_LINES, _HEAD_BYTES = 200, 4 * MAX_LINE_BYTES
+# So many lines outvote a title and a few odd rows on the separator.
+_SAMPLE_LINES = 200
+# This holds a header, its units and a row, however long they are.
+_HEAD_BYTES = 4 * MAX_LINE_BYTES
 _TABLE_MARK = re.compile(rb"^#Table(\d+\s*|\t.*)$", re.MULTILINE)
 _NUMBER = re.compile(r"'?[+-]?(\d+(:\d+)*[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?'?")
 COMMON_UNIT = re.compile(r"[\[(]?((ab|vega)? ?mag|mag\(ab\)|deg|mas|[munµ]?jy|nanomaggies)[\])]?", re.IGNORECASE)

@@ -4,13 +4,16 @@
 CHUNK_ROWS = 2**17
 #: Wide tables get fewer rows in a chunk, to stay near this many cells.
 CHUNK_CELLS = 2**23
+#: Rows that are printed or parsed at a time: so few stay in the processor's cache.
 BLOCK_ROWS = 2**13
 
 #: Bytes, after decompression, of a format that must be read whole (VOTable, ECSV, IPAC, CDS).
 MAX_WHOLE_BYTES = 2 * 2**30
 #: How many times its own size a compressed file may unpack to.
 MAX_INFLATION = 200
+#: Far more than any catalogue has. Every name is tried against every band, so their number must be bounded.
 MAX_COLUMNS = 5000
+#: A longer line shows a file that is no text table.
 MAX_LINE_BYTES = 2**20
 #: Values in a table's metadata. YAML's aliases let a header of a few lines stand for billions.
 MAX_META_VALUES = 10**6

@@ -22,8 +22,10 @@ from .source import Source, as_column, unique_names
 from .votable import open_votables
 from .votable_out import extended
 
-# Where astropy keeps its metadata, and where TOPCAT and the archives keep a VOTable of theirs (VOParquet).
-_YAML, _VOTABLE = b"table_meta_yaml", b"IVOA.VOTable-Parquet.content"
+# Where astropy keeps its metadata.
+_YAML = b"table_meta_yaml"
+# Where TOPCAT and the archives keep a VOTable of theirs (VOParquet).
+_VOTABLE = b"IVOA.VOTable-Parquet.content"
 
 
 class ParquetSource(Source[pa.RecordBatch]):

@@ -33,7 +33,8 @@ NUMBERS = {
     "float": "float",
     "double": "double",
 }
-_TRUE, _FALSE = ["t", "true", "1", "y", "yes"], ["f", "false", "0", "n", "no"]
+_TRUE = ["t", "true", "1", "y", "yes"]
+_FALSE = ["f", "false", "0", "n", "no"]
 
 
 class ErrorDocument(TableFileError):

@@ -42,14 +42,19 @@ if TYPE_CHECKING:
 #: A longer list is refused: it is more than a run can observe, and each chart may be a request to CDS.
 MOST_CHARTS = 1000
 
-_ACROSS, _DOWN = 2, 3
+# The charts on a page.
+_ACROSS = 2
+_DOWN = 3
+# In inches.
 _A4 = (8.27, 11.69)
+# Along a chart's side: about 300 to the inch, which is all that a printer shows.
 _MOST_PIXELS = 800
 _HIPS_OPTIONS = {
     "width": 300, "height": 300, "projection": "TAN", "coordsys": "icrs", "format": "fits",
     "min_cut": 0.5, "max_cut": 99.5, "stretch": "linear", "cmap": "Greys_r",  # required, though FITS ignores them
 }  # fmt: skip
-_MARK, _NO_IMAGE = "#D55E00", "#E4EEF6"
+_MARK = "#D55E00"
+_NO_IMAGE = "#E4EEF6"
 
 
 def write_charts(

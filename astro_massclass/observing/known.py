@@ -40,6 +40,7 @@ _WIDEST = 60
 
 _SPECTRAL_TYPE = re.compile(r"(sp|spec|(mc_)?spectral)_?(t|typ|type|class)(_?\d)?|subclass")
 _OBJECT_TYPE = re.compile(r"(o|obj|object|main|source|src)?_?(type|class|classification)(_?\d)?|label")
+# What lists write for a source that has no type.
 _NO_TYPE = (*BLANKS, "?", "unknown", "unclassified", "-99", "-999", "-9999")
 
 

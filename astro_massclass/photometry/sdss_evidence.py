@@ -20,8 +20,10 @@ from ..values import unit_of
 from .cells import codes, words
 from .extract import MAG_RANGE, MAX_REDSHIFT
 
-# The SDSS pipeline's stars have |z| up to 0.0042. At 0.01, or 3,000 km/s, even hypervelocity stars are left behind.
-_AT_REST, _BEYOND_STARS = 0.005, 0.01
+# The SDSS pipeline's stars have |z| up to 0.0042.
+_AT_REST = 0.005
+# At this redshift, or 3,000 km/s, even hypervelocity stars are left behind.
+_BEYOND_STARS = 0.01
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,10 @@ _GOOD_BASELINE = 1.8
 _DUST = 5.0
 # A diagram will do if it shows this share of the rows that the fullest one shows.
 _FULL_ENOUGH = 0.7
-_SAMPLE, _MOST_CATEGORIES = 5000, 40
+# So many rows give that share to a percent.
+_SAMPLE = 5000
+# The labels of more would overlap.
+_MOST_CATEGORIES = 40
 _LABELS = {"mc_teff": "effective temperature (K)", "mc_logL": "log L / L☉"}
 
 

@@ -28,6 +28,7 @@ from .page import MASSIVE_PAPER, SDSS_PAPER, Page
 from .summary import Tally
 from .targets import targets_of
 
+# The candidates that are shown of each class. `targets` gives the rest.
 _BEST = 10
 # More points than this add nothing to an HR diagram, and fitting them would take most of the report's time.
 _MOST_FITTED = 30_000

@@ -12,6 +12,7 @@ from ..errors import MassclassError, listed
 from .score_plots import draw_matrix
 from .style import class_style, colour_of, legend, literal, panels
 
+# More stars than this fill a panel with one solid colour.
 _MOST_LINES = 300
 
 

@@ -32,6 +32,7 @@ _FURTHER_ERROR = 0.05
 _WORTHWHILE = 0.08
 # The model's probabilities are rounded to this.
 _LEAST = 1e-8
+# Random subsets of the bands that are tried: many times the number of bands, whose gains are fitted to them.
 _SUBSETS = 500
 
 #: Takes magnitudes and errors, and gives the probabilities of the class and the runner-up for each row of them.

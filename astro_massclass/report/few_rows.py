@@ -29,6 +29,7 @@ _PARAMETERS = {
 }
 # A runner-up is named from this probability on.
 _WORTH_NAMING = 0.05
+# So many properties fit a terminal's line and a figure's foot.
 _IN_A_LINE = 4
 
 

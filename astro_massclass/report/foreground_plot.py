@@ -18,7 +18,10 @@ from ..sky.geometry import Region, offsets
 from ..sky.positions import require_positions
 from .style import panels
 
-_MEMBER, _FIELD, _FIT, _EDGE = "#D55E00", "#888888", "#0072B2", "#009E73"
+_MEMBER = "#D55E00"
+_FIELD = "#888888"
+_FIT = "#0072B2"
+_EDGE = "#009E73"
 
 
 def plot_foreground(

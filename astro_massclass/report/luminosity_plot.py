@@ -19,7 +19,12 @@ from ..population.shares import SUPERGIANTS
 from ..population.stars import Stars, require_luminosities
 from .style import class_style, figure_of, legend, literal, sized_figure
 
-_WIDTH, _HEIGHT, _HEIGHT_OF_MORE = 7.6, 5.0, 2.6
+# In inches, for one host.
+_WIDTH = 7.6
+_HEIGHT = 5.0
+# What each further host adds.
+_HEIGHT_OF_MORE = 2.6
+# The foot of the logarithmic axis: a bin with less than this is as good as empty.
 _FEWEST_SHOWN = 0.2
 # In dex: the classes' points stand this far apart, so that their error bars don't hide each other.
 _APART = 0.015

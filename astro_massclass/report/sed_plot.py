@@ -27,7 +27,9 @@ _DRAWS = 400
 _MARGIN = 1.5
 _LEAST_RANGE = (0.35, 5.0)
 _TICKS = (0.15, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 8, 12, 24)
-_MODEL, _STAR, _DUST = "#000000", "#0072B2", "#D55E00"
+_MODEL = "#000000"
+_STAR = "#0072B2"
+_DUST = "#D55E00"
 # What the light of each kind of surroundings is called.
 _ADDED = {
     "silicates": "its silicate dust",

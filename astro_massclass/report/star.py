@@ -20,11 +20,13 @@ from .few_rows import class_in_words, flags_of, row_name
 from .sed_plot import draw_photometry, name_bands, wavelength_axis
 from .style import GREY, class_style, colour_of, literal, sized_figure
 
+# The shaded ranges of more classes would hide each other.
 _TEMPLATES_SHOWN = 3
 # A band is named as deciding if it raises log10 of the odds by this much: by half.
 _DECISIVE = 0.18
 # A band settles the class if either outcome would give one of the two this probability.
 _SETTLED = 0.75
+# A reliable class of this probability needs no further band.
 _SURE = 0.9
 # The fitted star is drawn down to this many magnitudes below the faintest measurement or limit.
 _BELOW_THE_FAINTEST = 3.0

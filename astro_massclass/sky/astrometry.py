@@ -21,15 +21,22 @@ QUANTITIES = ("pmra", "pmdec", "parallax")
 
 #: The mean and width of value / error for the members of M31, as published.
 M31_LIMITS = ((0.04, 1.28), (-0.03, 1.48), (0.21, 1.39))
+#: The paper calls a star foreground beyond this many widths from the members' mean.
 SIGMAS = 3.0
-#: In mas.
+#: In mas. The Clouds' own parallax, and Gaia's systematic errors, are this large.
 PARALLAX_FLOOR = 0.025
 
 #: What a column map needs for the astrometry to be read.
 GAIA_KEYS = (*QUANTITIES, "excess_noise", "ruwe", "epoch")
 GAIA_BANDS = bands_named("gaia.G gaia.BP gaia.RP")
+# The paper's cuts: on the errors of `QUANTITIES`, in mas/yr and mas;
 _MAX_ERRORS = (3.0, 3.0, 1.5)
-_MAX_NOISE, _MAX_G, _MAX_RUWE = 1.0, 20.5, 1.4
+# on the excess noise, in mas;
+_MAX_NOISE = 1.0
+# and on G.
+_MAX_G = 20.5
+# Gaia's usual limit for a good solution of a single star.
+_MAX_RUWE = 1.4
 
 Limits = tuple[tuple[float, float], ...]
 
@@ -61,7 +68,6 @@ class Astrometry:
         values, errors = self.values.copy(order="F"), self.errors.copy(order="F")
         values[:, :2] -= self.motion[..., :2]
         errors[:, :2] = np.hypot(errors[:, :2], self.motion[..., 2:])
-        # The Clouds' own parallax, and Gaia's systematic errors, are this large.
         errors[:, 2] = np.hypot(errors[:, 2], PARALLAX_FLOOR)
         return values, errors
 

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from ..hints import Bools, Floats, Ints
 from .geometry import arc, chord, unit_vectors
 
-#: In degrees.
+#: In degrees: the paper's 1 arcsec.
 RADIUS = 1 / 3600
 
 Positions = tuple[Floats, Floats]

@@ -97,8 +97,10 @@ class Faint(NamedTuple):
     limit: str
 
 
-#: The values of `Faint.kind` for a flux of 3 to 10 sigma, and for an upper limit.
-FAINT_DETECTION, FAINT_LIMIT = 2, 3
+#: The value of `Faint.kind` for a flux of 3 to 10 sigma.
+FAINT_DETECTION = 2
+#: That for an upper limit.
+FAINT_LIMIT = 3
 
 
 @dataclass(frozen=True)

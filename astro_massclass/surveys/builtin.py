@@ -16,7 +16,8 @@ from .records import AB_JY, Band, Catalogue, Survey
 
 FIGURES = Path(__file__).with_name("curves.json")
 _FIGURES = json.loads(FIGURES.read_text())
-_AB_ONLY, _EITHER = ("ab",), ("ab", "vega")
+_AB_ONLY = ("ab",)
+_EITHER = ("ab", "vega")
 
 
 def _band(name: str, system: str, curve: str, spellings: str = "", printed: str = "", zero_jy: float = 0) -> Band:

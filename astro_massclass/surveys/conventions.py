@@ -18,8 +18,14 @@ PLAIN_CATALOGUES = (
 #: The names of the column that marks a band's upper limits.
 LIMIT_COLUMNS = ("l_{}", "lim_{}", "{}_lim", "{}_limit", "{}_ul", "{}_uplim")
 
-#: Whose a plain name is. Where a letter is in several, `columns.letters` goes by the letters beside it.
-SLOAN, JOHNSON, NEAR_INFRARED, GAIA = ("ps1", "sdss"), "johnson", "2mass", "gaia"
+#: Whose a plain g, r, i or z is: the first's, or beside a u the second's. `columns.letters` has the rules.
+SLOAN = ("ps1", "sdss")
+#: Whose a plain B or V is, and a U, R or I beside them.
+JOHNSON = "johnson"
+#: Whose a plain J, H or K is.
+NEAR_INFRARED = "2mass"
+#: Whose a plain G is, outside a Sloan-like set.
+GAIA = "gaia"
 
 #: Whose a v is that stands between u and g.
 SKYMAPPER = "skymapper"

@@ -18,9 +18,10 @@ from astropy import units as u
 from ..hints import Floats
 from .builtin import FIGURES, SURVEYS
 
-#: Extinction at 1 micron for each magnitude of E(B-V) in the map of Schlegel et al. 1998, and the temperature of the
-#: star that the coefficients are for: both as in Schlafly & Finkbeiner 2011.
-_AT_ONE_MICRON, _TEMPERATURE = 0.78 * 1.32, 7000.0
+# Extinction at 1 micron for each magnitude of E(B-V) in the map of Schlegel et al. 1998: Schlafly & Finkbeiner 2011.
+_AT_ONE_MICRON = 0.78 * 1.32
+# The temperature of the star that their coefficients are for.
+_TEMPERATURE = 7000.0
 # The law of Fitzpatrick 1999 ends here, in micron.
 _JOIN = 3.3
 #: Where the real data are, from the root of the repository.

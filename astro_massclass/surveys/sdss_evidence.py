@@ -17,10 +17,14 @@ COLUMNS = {
 }
 
 #: The codes of ``type``, which VizieR calls ``class``. They tell only the shape: most quasars have type 6, "STAR".
-EXTENDED_CODE, POINT_CODE = 3, 6
-#: The codes of ``specClass``, up to DR7: stars and late-type stars; galaxies, quasars and distant quasars.
-STAR_SPECTRA, OTHER_SPECTRA = (1, 6), (2, 3, 4)
+EXTENDED_CODE = 3
+POINT_CODE = 6
+#: The codes of ``specClass``, up to DR7, for stars and late-type stars.
+STAR_SPECTRA = (1, 6)
+#: Those for galaxies, quasars and distant quasars.
+OTHER_SPECTRA = (2, 3, 4)
 #: The words of ``type`` and ``class``, in lower case.
-STAR_WORDS, OTHER_WORDS = ("star",), ("galaxy", "qso", "quasar")
+STAR_WORDS = ("star",)
+OTHER_WORDS = ("galaxy", "qso", "quasar")
 #: SDSS calls a source extended if its PSF magnitude is this much fainter than its model magnitude.
 EXTENDED_EXCESS = 0.145

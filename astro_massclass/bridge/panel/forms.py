@@ -16,6 +16,7 @@ from ..settings import SIGHTLINE, TableSettings
 from ..store import Target
 from .controls import CONTROLS, TYPED, UNITS
 
+# A name goes into titles and messages, so a pasted page is cut to this many letters.
 _LONGEST_NAME = 200
 _Number = TypeVar("_Number", int, float)
 

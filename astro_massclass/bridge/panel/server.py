@@ -19,6 +19,7 @@ from ..work import Worker
 from .routes import make_routes
 
 _HOST = "127.0.0.1"
+# The panel's forms hold a few settings, and never a table.
 _MAX_FORM_BYTES = 100_000
 _HEADERS = {
     "Content-Security-Policy": (
