@@ -22,7 +22,9 @@ from astro_massclass.sky.registry import galaxy_named
 from .folds import Fold, held_out
 from .mixtures import CHOSEN_ON, HELD_BACK, Setting, mixture, pool
 
-TRIALS, MIN_LOG_L, HUNTED = 50, 4.0, 10
+TRIALS = 100
+MIN_LOG_L = 4.0
+HUNTED = 10
 COUNTED = ("RSG", "BSG", "YSG", "WR")
 LARGE = 900_000
 
@@ -76,7 +78,7 @@ def sextans_a(data: Path) -> None:
     points = [np.column_stack(require_positions(out)) for out in results]
     for name, out, own, other in zip(names, results, points, points[::-1], strict=True):
         out["shared"] = Delaunay(other).find_simplex(own) >= 0
-        for limit in (4.0, 4.3, 4.6):
+        for limit in (4.0, 4.5, 5.0):
             counts = mc.census(out, limit, "BSG,YSG,RSG", by="shared", quiet=True)
             ratio = counts.meta["ratios"].get("shared True: BSG/RSG", "withheld")
             print(f"{name} above {limit}: {_in_brief(counts[counts['shared']])}; BSG/RSG {ratio}")

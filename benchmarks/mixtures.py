@@ -84,9 +84,6 @@ CHOSEN_ON = {
     "3 Mpc, UBVI, clusters and galaxies": FAR_OPTICAL,
     "7 Mpc, grizy + IRAC, clusters and galaxies": FAR_INFRARED,
     "M31, with blends": replace(M31, blended=0.4),
-}
-#: These had no say in them.
-HELD_BACK = {
     "M33, with positions": replace(M31, host="M33", has_positions=True),
     "M33, cut to g - r < 0.8": replace(M31, host="M33", cut=between(-9, 0.8, "ps1.g", "ps1.r")),
     "M33, cut to i < 18.5": replace(M31, host="M33", cut=between(0, 18.5, "ps1.i")),
@@ -95,6 +92,19 @@ HELD_BACK = {
     "SMC, UBVI + JHK + IRAC": Setting("SMC", ("massive/smc_bonanos2010.csv", *DWARFS), f"{UBVI} {LMC.bands}"),
     "3 Mpc, grizy + IRAC, clusters and galaxies": replace(FAR_INFRARED, host="NGC 2403"),
     "7 Mpc, UBVI, clusters and galaxies": replace(FAR_OPTICAL, host="M101"),
+}
+_SDSS = ("massive/m31_m33_sources.csv", "sdss/all_kinds_dr17.csv", "contaminants/quasars_ps1.fits")
+_NEBULAE = ("contaminants/lmc_planetary_nebulae.csv", "contaminants/lmc_young_objects.txt")
+#: These had no say in them. They have other bands, cuts or contaminants, but their massive stars are the same.
+HELD_BACK = {
+    "M33, griz, SDSS stars and galaxies": Setting("M33", _SDSS, "ps1.g ps1.r ps1.i ps1.z"),
+    "M33, grizy, with blends": replace(M31, host="M33", bands=GRIZY, blended=0.4),
+    "M31, gri + IRAC, cut to r < 19.5": replace(M31, bands=f"ps1.g ps1.r ps1.i {IRAC}", cut=between(0, 19.5, "ps1.r")),
+    "M31, cut to g - i > 1": replace(M31, cut=between(1, 9, "ps1.g", "ps1.i")),
+    "LMC, JHK alone": replace(LMC, bands=JHK),
+    "LMC, UBVI + JHK + IRAC, nebulae": Setting("LMC", (*LMC.tables, *_NEBULAE), f"{UBVI} {LMC.bands}"),
+    "3 Mpc, UBVI, clusters, galaxies and blends": replace(FAR_OPTICAL, blended=0.4),
+    "7 Mpc, grizy, clusters, galaxies and positions": replace(FAR_INFRARED, bands=f"{GRIZY} {HST}", has_positions=True),
 }
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import ndtri
 
 from ..hints import Floats, Ints
 from .stars import Stars
@@ -68,7 +69,9 @@ def completeness(stars: Stars) -> Completeness:
             which = np.flatnonzero(is_inside[stars.rows] & stars.is_measured)
             bands = (mag[is_inside] for mag in map(result.magnitudes, result.bands))
             place = (np.cumsum(is_inside) - 1)[stars.rows[which]]
-            depth[host] = complete_luminosities(bands, place, stars.log_l[which], stars.probabilities[which])
+            # A catalogue holds the coolest stars of a class first, so the limit must allow for hotter ones.
+            log_l = stars.log_l[which] + np.float32(ndtri(_OF_THE_CLASS)) * stars.log_l_err[which]
+            depth[host] = complete_luminosities(bands, place, log_l, stars.probabilities[which])
             measured[host] = _measured_above(stars, which, stand_ins[is_inside[rows]], host)
             limit = np.where(measured[host] < np.inf, np.maximum(depth[host], measured[host]), depth[host])
             above = np.sum(stars.probabilities[which], axis=0, where=stars.log_l[which] >= limit)

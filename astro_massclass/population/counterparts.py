@@ -8,14 +8,13 @@ from itertools import chain, repeat
 
 import numpy as np
 from astropy.table import Table
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from ..hints import Floats, Ints
 from ..io.arrow import distinct_texts
 from ..pipeline.classified import Classified
 from ..sky.geometry import arc, chord, unit_vectors
+from ..sky.same_source import linked_groups
 from ..values import BLANK_SPELLINGS, id_column, plain, ucd_of
 
 Positions = tuple[Floats, Floats] | None
@@ -47,10 +46,9 @@ def star_numbers(result: Classified, positions: Positions) -> Ints:
     )
     star = np.arange(rows)
     for key, arcsec in chain(keys, alike):
-        first, second = star[_pairs(key, by_dec, points, arcsec)]
-        if (is_new := first != second).any():
-            links = sparse.coo_array((is_new[is_new], (first[is_new], second[is_new])), shape=(rows, rows))
-            star = connected_components(links, directed=False)[1][star]
+        pairs = star[_pairs(key, by_dec, points, arcsec)].T
+        if len(new := pairs[pairs[:, 0] != pairs[:, 1]]):
+            star = linked_groups(new, rows)[star]
     return np.asarray(star, np.intp)
 
 

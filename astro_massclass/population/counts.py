@@ -16,6 +16,8 @@ from .stars import Stars
 _DRAWS = 256
 # The values of the common error of log L, in standard deviations, between which the counts are interpolated.
 _SHIFTS = np.linspace(-2, 2, 5)
+# Draws that miss their count by this factor are of a class that the outskirts nearly cancel, and stay as they are.
+_MOST_RECENTRED = 2.0
 # Stars at a time, so that an array of stars by draws stays in the processor's cache.
 _BLOCK = 4096
 
@@ -76,6 +78,11 @@ def count_stars(stars: Stars, groups: Groups, edges: Floats) -> Counts:
     expected = np.zeros((_DRAWS, *shape))
     for host, fit in field.fits.items():
         _add_draws(expected, stars, measured[field.host[stars.rows[measured]] == host], fit, group, edges)
+    # A rare class can grow more than it can shrink, which would pull the others' draws below their counts.
+    usual = np.median(expected, axis=0)
+    expected *= np.divide(
+        count, usual, out=np.ones(shape), where=(usual > count / _MOST_RECENTRED) & (count > usual / _MOST_RECENTRED)
+    )
     # Nothing is known of the rows without a luminosity, so any part of them may count; nor need any outlier.
     added, dropped = np.random.default_rng(1).random((2, _DRAWS, 1, len(field.result.classes), 1))[..., stars.places, :]
     least = expected * (1 - dropped * outliers / (count + 1e-9))

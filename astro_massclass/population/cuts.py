@@ -23,6 +23,8 @@ _RESOLUTION = 0.001
 _END, _END_SHARE = 10, 0.005
 # Values lie this many times farther apart at the end, at most, if it is an edge. A normal tail has about 7.
 _MOST_THINNING = 1.8
+# An edge in a sparse tail takes few rows away. Its values lie this many times farther apart than the middle half's.
+_SPARSE = 4.0
 # No star is bluer than the hottest, so an edge there is nature's. Behind a little dust, they have this Vega colour.
 _HOTTEST = 0.25
 
@@ -53,4 +55,8 @@ def _ends(colour: np.ndarray) -> list[tuple[float, float]]:
     if len(values) < 8 * end:
         return []
     spans = [(np.abs(np.diff(side[: 7 * end + 1 : end])), side[0]) for side in (values, values[::-1])]
-    return [(span[0] / span[1:].reshape(-1, 2).mean(axis=1).min(), last) for span, last in spans]
+    usual = np.ptp(np.percentile(values, [25, 75])) * end / (len(values) / 2)
+    return [
+        (span[0] / span[1:].reshape(-1, 2).mean(axis=1).min() if span[0] < _SPARSE * usual else np.inf, last)
+        for span, last in spans
+    ]

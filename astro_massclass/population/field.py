@@ -15,6 +15,7 @@ from ..models.schemes import CONTAMINANTS, MASSIVE_STARS
 from ..pipeline.classified import Classified
 from ..sky.geometry import Region
 from ..sky.positions import find_positions, require_positions
+from .blends import has_two_beams, unblended
 from .counterparts import Positions, star_numbers
 from .cuts import colour_cut
 from .hosts import Host, find_hosts
@@ -28,17 +29,15 @@ Body: TypeAlias = "Region | Literal[False] | None"
 #: A row with one of these flags is none of the classes that are sought, whatever its probabilities say.
 RULED_OUT = ("foreground", "not_star", "bad_source", "no_distance")
 
-# This share of a field's massive stars has the colours of a contaminant, through a blend or a bad match. In
-# cross-validation, that is about how many more red supergiants are lost than contaminants are gained.
+# This share of a field's red supergiants has the colours of a contaminant, through a blue neighbour or a bad match. In
+# cross-validation, that is about how many more are lost than contaminants are gained. Blue stars lose no more.
 _DISGUISED = 0.06
-# The standard deviation of its natural logarithm from field to field.
-_DISGUISED_WIDTH = 1.0
 # The first and the last step in magnitude hold this many rows at least.
 _FEWEST_ROWS = 5
 # Beyond so many steps, the rows are too faint to be massive stars.
 _MOST_STEPS = 10
-# The red end of the optical, in micron.
-_OPTICAL = 1.0
+# In micron: where the optical and the near infrared end.
+_RANGES = (1.0, 2.5)
 # No class is quite impossible, though its probability is rounded to zero.
 _LEAST = 1e-10
 # Rows at a time, which bounds the memory.
@@ -82,8 +81,11 @@ class HostField:
         is_left_out = field.infrared_only | (field.ruled_out & field.is_sought[field.best])
         fitted = np.flatnonzero(~is_left_out[rows])
         step = _steps(result.reference_magnitude(rows), fitted)
-        codes, self.cell = np.unique(2 * (zone * _MOST_STEPS + step) + field.is_optical[rows], return_inverse=True)
-        self._cells = Cells(codes // 2 // _MOST_STEPS, codes // 2 % _MOST_STEPS, codes % 2)
+        shape = (len(ZONES) + 2, _MOST_STEPS, *(2 for _ in field.ranges))
+        places = np.ravel_multi_index((zone, step, *(has[rows] for has in field.ranges)), shape)
+        places, self.cell = np.unique(places, return_inverse=True)
+        zones, steps, *ranges = np.unravel_index(places, shape)
+        self._cells = Cells(zones, steps, np.transpose(ranges) > 0)
 
         kept, weight = thinned(self.cell[fitted], field.best[rows[fitted]], field.confidence[rows[fitted]])
         chosen, cell = rows[fitted[kept]], self.cell[fitted[kept]]
@@ -96,7 +98,9 @@ class HostField:
         sample = self._sample if result.has_priors else replace(self._sample, weight=0 * weight)
         self._fit = ShareFit(sample, self._cells, result.classes, is_cut=bool(self.cut))
         self._is_unrelated, self._is_sought = np.isin(result.classes, UNRELATED), field.is_sought
-        self._disguised = _DISGUISED * result.has_priors
+        self._classes = result.classes
+        self._two_beams = np.bincount(self.cell, field.has_two_beams[rows]) / np.bincount(self.cell)
+        self._disguised = _DISGUISED * result.has_priors * np.isin(result.classes, "RSG")
         counts = cell_counts(self._sample, self._fit.factors()[None])[0]
         self.has_control = is_control(counts, self._cells, self._is_unrelated)
         self.best = self._shares(self._fit.factors()[None])
@@ -106,13 +110,13 @@ class HostField:
         return self._shares(self._fit.draws(count, rng), rng)
 
     def _shares(self, factors: Floats, rng: np.random.Generator | None = None) -> Shares:
+        factors = unblended(factors, self._classes, self._two_beams * (rng.random((len(factors), 1)) if rng else 0.5))
         counts, genuine = cell_counts(self._sample, factors), np.ones(factors.shape)
-        share = self._disguised * (rng.lognormal(0, _DISGUISED_WIDTH, (len(factors), 1, 1)) if rng else 1)
         if self.has_control:
             genuine = genuine_shares(counts, self._cells, self._is_unrelated, self._is_sought, rng)
         # No more stars can be disguised than there are rows that look like contaminants.
-        members, others = (counts[:, :, one].sum(axis=2, keepdims=True) for one in (self._is_sought, ~self._is_sought))
-        return Shares(factors, genuine, 1 + self._is_sought * share * others / (others + share * members + 1e-9))
+        hidden, others = self._disguised * counts, counts[:, :, ~self._is_sought].sum(axis=2, keepdims=True)
+        return Shares(factors, genuine, 1 + self._disguised * others / (others + hidden + 1e-9))
 
 
 class Field:
@@ -174,13 +178,17 @@ class Field:
         return star_numbers(self.result, self.positions)
 
     @cached_property
-    def is_optical(self) -> Bools:
-        """The rows that are measured in an optical band."""
-        found = np.zeros(len(self.result.table), bool)
+    def ranges(self) -> Bools:
+        """Whether each row is measured in the optical, in the near infrared and in the mid infrared."""
+        found = np.zeros((len(_RANGES) + 1, len(self.result.table)), bool)
         for band in self.result.bands:
-            if (band.wavelength or np.inf) < _OPTICAL:
-                found |= np.isfinite(self.result.magnitudes(band))
+            found[np.digitize(band.wavelength or np.inf, _RANGES)] |= np.isfinite(self.result.magnitudes(band))
         return found
+
+    @cached_property
+    def has_two_beams(self) -> Bools:
+        """The rows whose light may be blended in some bands only."""
+        return has_two_beams(self.result)
 
     def flagged(self, flags: Sequence[str]) -> Bools:
         """Return the rows that have any of these flags."""

@@ -23,7 +23,7 @@ _CANDIDATE = 0.2
 # So many of a class's brightest candidates are fitted, and as many of the rest. That leaves errors under 1% in a count.
 _MOST_CANDIDATES = 2000
 # So many stand for the other stars, and as many for those with mid-infrared bands alone, which are never counted.
-_MOST_OTHERS = 40
+_MOST_OTHERS = 100
 # The user's priors reach a stored luminosity through the probable classes, if they changed a probability by this much.
 _REWEIGHED = 1e-4
 

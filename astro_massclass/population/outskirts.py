@@ -52,7 +52,7 @@ def genuine_shares(
     zones, zone = np.unique(cells.zone, return_inverse=True)
     plain = noisy(counts[:, :, is_unrelated].sum(axis=2) @ np.eye(len(zones))[zone])
     area = plain[:, zone] / plain[:, zones == len(ZONES)]
-    is_alike = (cells.step[:, None] == cells.step) & (cells.is_optical[:, None] == cells.is_optical)
+    is_alike = (cells.step[:, None] == cells.step) & (cells.ranges[:, None] == cells.ranges).all(axis=2)
     false = noisy(area[:, :, None] * (is_alike[:, is_outside] @ noisy(counts[:, is_outside])))
     genuine = np.maximum(1 - false / (counts + 1e-9), 0)
     genuine[:, is_outside] = 0

@@ -4,10 +4,11 @@ A row's probabilities are its prior times its likelihood, and a class's share in
 logarithm of each factor has a normal prior, and may change with magnitude and radius. The fit is conditional on the
 rows' magnitudes and places, so a cut in those biases nothing. It has two steps:
 
-1. The sources that have nothing to do with the host's stars may be of any number. Their factors maximise the
-   likelihood of the rows' colours, as in Saerens et al. 2002 (Neural Computation 14, 21).
-2. The factors of the host's stars are the multinomial regression of the resulting probabilities. That is one round of
-   Saerens's iteration. More rounds would give the class with the broadest colours every blend that leans its way.
+1. The contaminants may be of any number. Their factors maximise the likelihood of the rows' colours, as in Saerens et
+   al. 2002 (Neural Computation 14, 21).
+2. The factors of the massive stars and AGB stars are the multinomial regression of the resulting probabilities. That is
+   one round of Saerens's iteration. More rounds would give the class with the broadest colours every blend that leans
+   its way. The first step is then done again, with these factors.
 
 A table that was cut in colour follows no class's likelihood, so all its factors come from the second step.
 """
@@ -24,28 +25,32 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from ..hints import Bools, Floats, Ints
-from ..models.schemes import CONTAMINANTS, HOST_CLASSES, MASSIVE_STARS
+from ..models.schemes import HOST_CLASSES, MASSIVE_STARS
 
 #: The common classes of massive stars.
 SUPERGIANTS = ("BSG", "YSG", "RSG")
 
-# Each width is the standard deviation of a natural logarithm. They were chosen on the benchmark's first mixtures.
+# Each width is the standard deviation of a natural logarithm. They were chosen on the benchmark's mixtures.
 # How a class's share changes from one magnitude to the next.
-_PER_STEP = 0.6
+_PER_STEP = 0.3
 # How it differs between the zones of a galaxy.
 _PER_ZONE = 0.35
 # How the host's classes differ together, over the field and between zones. The prior knows only a typical disc.
 _HOST = 1.5
-# The error of the likelihood of all contaminants together.
-_CONTAMINANTS = 0.35
 # The further error of each class's likelihood in a table that was cut in colour.
-_CUT = 0.6
-# The classifier's errors don't average out, so the rows of a cell weigh as this many at most.
-_MOST_INDEPENDENT = 100
-# The first step takes the probabilities to this power, so that one clear row counts for more than many that lean.
+_CUT = 0.4
+# A cut leaves only rows that lean, so their probabilities are taken to this power: a clear row then counts for more.
 _SHARPNESS = 1.5
-# The classes of the second step. Clusters and blends are not among them, since their number depends on the resolution.
-_OF_THE_HOST = tuple(name for name in HOST_CLASSES if name != "CL")
+# Real red giants and AGB stars stray farther than the simulated ones that their likelihoods rest on. So the first step
+# raises the logarithm of those by this, or it would take a deep field's giants for Milky Way dwarfs.
+_STRAY = 1.0
+_GIANTS = ("AGB", "LOW")
+# The classes of the second step.
+_LUMINOUS_STARS = (*MASSIVE_STARS, "AGB")
+# The classifier's errors don't average out, so the rows of a cell weigh as this many at most.
+_MOST_INDEPENDENT = 20
+# They may weigh more if there is no first step, or if the prior knows no magnitude and one cell holds them all.
+_MOST_OTHERWISE = 100
 
 # In the largest tables, each cell is thinned to this many rows of each most probable class.
 _MOST_ALIKE = 300
@@ -68,21 +73,21 @@ class Widths:
 _USUAL = Widths(3.0, 0.3)
 _WIDTHS = {
     # The supergiants' shares change with a galaxy's metallicity and history. Hundreds of each trained the classifier.
-    **dict.fromkeys(SUPERGIANTS, Widths(0.4, 0.3)),
+    **dict.fromkeys(SUPERGIANTS, Widths(0.3, 0.4)),
     # The other massive stars are more sensitive to both, and few of them have spectra.
-    **dict.fromkeys(("WR", "LBV", "BeBR"), Widths(1.5, 1.1)),
-    # What a blend looks like depends on the images, and many a blend holds a supergiant.
-    "CL": Widths(3.0, 0.6),
+    **dict.fromkeys(("WR", "LBV", "BeBR"), Widths(1.5, 1.25)),
+    # Each is a mix that differs between catalogues: of giants and M dwarfs, and of quasars and galaxies.
+    **dict.fromkeys(("FG", "GAL"), Widths(3.0, 0.5)),
 }
 
 
 @dataclass(frozen=True)
 class Cells:
-    """The zone on the sky and the step in magnitude of each cell; and 1 if its rows have an optical band, else 0."""
+    """Each cell's zone on the sky and step in magnitude; and for each range of wavelength, whether it has a band."""
 
     zone: Ints
     step: Ints
-    is_optical: Ints
+    ranges: Bools
 
     def __len__(self) -> int:
         return len(self.zone)
@@ -155,26 +160,27 @@ class ShareFit:
     def __init__(self, sample: Sample, cells: Cells, classes: list[str], is_cut: bool = False) -> None:
         widths = [_WIDTHS.get(name, _USUAL) for name in classes]
         self._design = _design(cells, np.array([one.share for one in widths]), np.isin(classes, HOST_CLASSES))
-        own = np.hypot([one.likelihood for one in widths], _CUT * is_cut)
-        self._errors = np.column_stack([np.diag(own), _CONTAMINANTS * np.isin(classes, CONTAMINANTS)])
+        self._errors = np.hypot([one.likelihood for one in widths], _CUT * is_cut)
+        most = _MOST_INDEPENDENT if cells.step.any() and not is_cut else _MOST_OTHERWISE
         rows = np.bincount(sample.cell, sample.weight)[sample.cell]
-        self._sample = sample = replace(sample, weight=sample.weight / (1 + rows / _MOST_INDEPENDENT))
-        # The stars of other models are neither crowded nor blended, so their likelihoods are taken as they are.
-        sharpness = _SHARPNESS if set(classes) & set(MASSIVE_STARS) else 1.0
-        votes = sample.probabilities**sharpness
+        self._sample = sample = replace(sample, weight=sample.weight / (1 + rows / most))
+        self._is_first = is_first = self._design[:, ~np.isin(classes, _LUMINOUS_STARS)].any(axis=(0, 1)) & (not is_cut)
+        votes = _with_strays(sample.probabilities, classes)
 
-        def likelihood(logs: Floats) -> Sums:
-            return sample.sums(votes, logs).minus(sample.sums(sample.prior, logs))
+        def first_step(given: Floats | float) -> Floats:
+            def likelihood(logs: Floats) -> Sums:
+                return sample.sums(votes, given + logs).minus(sample.sums(sample.prior, given + logs))
 
-        self._is_first = is_first = self._design[:, ~np.isin(classes, _OF_THE_HOST)].any(axis=(0, 1)) & (not is_cut)
-        first = most_probable(likelihood, self._design[:, :, is_first])
-        # One round can't run away, so it takes the probabilities as they are, unless a cut left only those that lean.
-        cast = sample.sums(votes if is_cut else sample.probabilities, first).slope
+            return most_probable(likelihood, self._design[:, :, is_first])
+
+        first = first_step(0.0)
+        cast = sample.sums(sample.probabilities ** (_SHARPNESS if is_cut else 1), first).slope
 
         def regression(logs: Floats) -> Sums:
             return Sums(np.sum(cast * logs), cast, np.zeros(1)).minus(sample.sums(sample.prior, first + logs))
 
-        self._logs = first + most_probable(regression, self._design[:, :, ~is_first])
+        second = most_probable(regression, self._design[:, :, ~is_first])
+        self._logs = first_step(second) + second
 
     def factors(self) -> Floats:
         """Return the fitted factor of each cell and class."""
@@ -189,7 +195,7 @@ class ShareFit:
         """
         found, due = (self._sample.sums(one, self._logs) for one in (self._sample.probabilities, self._sample.prior))
         curvature, first = found.minus(due).curvature, self._design[:, :, self._is_first]
-        errors = self._errors @ rng.standard_normal((self._errors.shape[1], count))
+        errors = self._errors[:, None] * rng.standard_normal((len(self._errors), count))
         pull = np.einsum("ckn,ckj->nj", first, found.curvature) @ errors
         moved = solve_triangular(
             _root_of_precision(curvature, self._design), rng.standard_normal((self._design.shape[2], count))
@@ -197,6 +203,13 @@ class ShareFit:
         moved[self._is_first] += cho_solve((_root_of_precision(curvature, first), False), pull)
         logs = self._logs + np.tensordot(moved, self._design, (0, 2)) + errors.T[:, None, :]
         return np.asarray(np.exp(np.maximum(logs - logs.max(axis=2, keepdims=True), _LEAST_LOG)))
+
+
+def _with_strays(probabilities: Floats, classes: list[str]) -> Floats:
+    """Raise all the host's stars alike in each row, as far as that star would be a giant."""
+    is_star = np.isin(classes, (*MASSIVE_STARS, *_GIANTS))
+    as_giant = probabilities @ np.isin(classes, _GIANTS) / (probabilities @ is_star + np.finfo(float).tiny)
+    return np.asarray(probabilities * np.exp(_STRAY * np.outer(as_giant, is_star)))
 
 
 def most_probable(log_likelihood: Callable[[Floats], Sums], design: Floats) -> Floats:
@@ -238,8 +251,8 @@ def _design(cells: Cells, widths: Floats, in_host: Bools) -> Floats:
         (walk - walk.mean(axis=0), _PER_STEP * each),
         (in_zone, np.column_stack([_PER_ZONE * each, _HOST * in_host])),
     ]
-    if np.ptp(cells.is_optical):
-        # Rows with and without an optical band come from other surveys, and may have been cleaned differently.
-        effects.append((cells.is_optical[:, None] - 0.5, np.column_stack([np.diag(widths), _HOST * in_host])))
+    # Rows with bands in other ranges come from other surveys, and may have been cleaned differently.
+    varies = cells.ranges.any(axis=0) & ~cells.ranges.all(axis=0)
+    effects.append((cells.ranges[:, varies] - 0.5, np.column_stack([np.diag(widths), _HOST * in_host])))
     design = np.hstack([np.kron(by_cell, by_class) for by_cell, by_class in effects])
     return design.reshape(len(cells), len(widths), -1)

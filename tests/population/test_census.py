@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from astropy.coordinates import SkyCoord
 from astropy.table import Table, vstack
+from scipy.spatial import Delaunay
 
 import astro_massclass as mc
 from astro_massclass.models.model import Model
@@ -89,6 +90,29 @@ def test_an_earlier_result_counts_its_own_probabilities_and_says_so(name, monkey
 def test_blends_are_not_taken_for_a_population_of_rare_stars(sextans):
     counts = by_class(mc.census(mc.classify(sextans), 4))
     assert counts["WR"]["count"] + counts["LBV"]["count"] < 0.1 * counts["BSG"]["count"]
+    hunted = mc.targets(mc.classify(sextans, priors={"WR": 0.2}), "WR", min_probability=0.3)
+    assert hunted.meta["MC_EXPEC"] < 3
+
+
+def test_two_catalogues_of_sextans_a_agree_where_they_overlap(sextans):
+    deep = mc.classify(mc.read_table(real("fields/sextans_a_jhk.csv")))
+    is_shared = Delaunay(np.column_stack([sextans["RA"], sextans["Dec"]])).find_simplex(
+        np.column_stack([deep["ra"], deep["dec"]])
+    )
+    one, other = (mc.census(out, 4.5, "BSG,YSG,RSG") for out in (mc.classify(sextans), deep[is_shared >= 0]))
+    assert (np.maximum(one["low"], other["low"]) <= np.minimum(one["high"], other["high"])).all()
+
+
+def test_supergiants_are_not_lost_to_the_blends_of_a_wide_beam(sextans):
+    result = mc.classify(sextans)
+    result["sure"] = result["mc_reliable"] & (result["mc_class"] == "RSG").filled(False)
+    counts = mc.census(result, 3, "RSG", by="sure")
+    assert counts["count"][counts["sure"]].sum() > 0.8 * result["sure"].sum()
+
+
+def test_the_red_giants_of_a_deep_field_are_not_taken_for_milky_way_dwarfs():
+    counts = mc.census(mc.classify(mc.read_table(real("fields/ic1613_jhk.csv"))), -5, "FG,LOW")
+    assert counts["count"][counts["class"] == "FG"].sum() < 0.1 * counts["count"].sum()
 
 
 def test_a_table_that_was_cut_in_colour_keeps_its_supergiants():

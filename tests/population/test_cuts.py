@@ -25,3 +25,8 @@ def test_a_cut_is_found_and_a_whole_catalogue_has_none(seed, edge):
 
 def test_the_colour_of_the_hottest_stars_is_no_cut():
     assert cut_of(np.random.default_rng(0).exponential(0.8, 3000) - 0.7) is None
+
+
+def test_the_end_of_a_sparse_tail_is_no_cut():
+    rng = np.random.default_rng(0)
+    assert cut_of(np.append(rng.normal(1.5, 0.3, 600), np.linspace(2.5, 6, 80))) is None

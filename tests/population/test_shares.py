@@ -6,18 +6,18 @@ from scipy.linalg import block_diag
 from scipy.optimize import approx_fprime
 
 from astro_massclass.population.outskirts import cell_counts
-from astro_massclass.population.shares import Cells, Sample, ShareFit, thinned
+from astro_massclass.population.shares import _WIDTHS, Cells, Sample, ShareFit, thinned
 
 CENTRES, PRIOR = np.array([0.0, 2.5, 5.0]), np.array([0.1, 0.6, 0.3])
 
 
-def fitted(x, rng, is_cut=False, classes=("FG", "YSG", "RSG")):
-    """Fit rows of three overlapping normal classes, whose likelihood is exact, in four cells."""
-    joint = PRIOR * np.exp(-0.5 * (x[:, None] - CENTRES) ** 2)
+def fitted(x, rng, is_cut=False, classes=("FG", "YSG", "RSG"), errors=0):
+    """Fit rows of three overlapping normal classes in four cells. The log-likelihoods are off by `errors`."""
+    joint = PRIOR * np.exp(errors - 0.5 * (x[:, None] - CENTRES) ** 2)
     stated, cell = joint / joint.sum(axis=1, keepdims=True), rng.integers(4, size=len(x))
     kept, weight = thinned(cell, stated.argmax(axis=1), stated.max(axis=1))
     sample = Sample(stated[kept], np.tile(PRIOR, (len(kept), 1)), cell[kept], weight)
-    fit = ShareFit(sample, Cells(*np.divmod(np.arange(4), 2), np.ones(4, int)), list(classes), is_cut)
+    fit = ShareFit(sample, Cells(*np.divmod(np.arange(4), 2), np.ones((4, 3), bool)), list(classes), is_cut)
     return fit, sample
 
 
@@ -47,10 +47,12 @@ def test_the_shares_are_the_fields_own(scale):
     np.testing.assert_allclose(totals(sample, fit.factors()[None])[0], truth, rtol=0.15)
 
 
-def test_the_draws_spread_at_least_as_the_errors_do():
+def test_the_draws_spread_as_the_errors_do():
     rng, errors = np.random.default_rng(2), []
-    for _ in range(30):
-        fit, sample = fitted(rng.normal(np.repeat(CENTRES, [300, 60, 60])), rng)
+    for _ in range(60):
+        # The draws allow for likelihoods that are off by these widths, so the trials must have such errors too.
+        off = rng.normal(0, [_WIDTHS[name].likelihood for name in ("FG", "YSG", "RSG")])
+        fit, sample = fitted(rng.normal(np.repeat(CENTRES, [300, 60, 60])), rng, errors=off)
         drawn = totals(sample, fit.draws(60, rng))[:, 1]
         errors.append((drawn.mean() - 60) / drawn.std())
     assert 0.6 < np.sqrt(np.mean(np.square(errors))) < 1.4
