@@ -6,7 +6,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from astropy import log
 from astropy.table import Table
 
@@ -14,8 +13,6 @@ from ..errors import MassclassError
 from ..hints import PerRow
 from ..pipeline.classified import Classified
 from ..pipeline.classify import classify
-from ..sky.registry import galaxy_named
-from ..values import texts
 from . import options as shared
 
 # What a result records, by the argument of `classify` that gave it.
@@ -72,10 +69,6 @@ def read_classified(options: Namespace) -> Table:
 def _assumed(result: Classified, ebv: PerRow) -> dict[str, Any]:
     """Return the arguments with which `classify` assumes what a result records, but for an `ebv` that is given."""
     recorded = {name: f"mc_{word}" for name, word in _ASSUMED.items() if f"mc_{word}" in result.table.colnames}
-    names = set(texts(result.table["mc_host"])) if "mc_host" in result.table.colnames else set()
-    # A host tells the model more than its distance does.
-    if len(names) == 1 and (host := galaxy_named(names.pop())) and np.allclose(result.distmod, host.distmod):
-        recorded["distance"] = host.name
     return recorded | ({} if ebv is None else {"ebv": ebv})
 
 

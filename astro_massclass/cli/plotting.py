@@ -17,7 +17,7 @@ def add_commands(commands: shared.Commands) -> None:
     parser = shared.add_command(commands, "plot", _plot)
     shared.add_input(parser)
     shared.add_output(parser, "the picture to write: .png, .pdf, .svg or .jpg", check=picture_name)
-    parser.add_argument("--kind", default="cmd", help="cmd, ccd, sky or hr; or for one row, sed or star")
+    parser.add_argument("--kind", default="cmd", help="cmd, ccd, sky, hr or luminosity; or for one row, sed or star")
     parser.add_argument("-x", help="a band, a column, or the difference of two")
     parser.add_argument("-y", help="the same, for the other axis")
     parser.add_argument("--row", type=int, default=0, help="for sed and star: the row, counted from 0")

@@ -119,6 +119,6 @@ def verdict(before: Evaluation, after: Evaluation) -> str:
     else:
         answer = "Adding your stars helps" if better > worse else "Adding your stars does harm: check their labels"
     return (
-        f"The accuracy goes from {before.accuracy:.3f} to {after.accuracy:.3f}, with {better} stars put right and "
-        f"{worse} put wrong. {answer} (sign test, p = {chance:.2g})."
+        f"The accuracy goes from {before.accuracy:.3f} to {after.accuracy:.3f}, with {better} of the stars put right "
+        f"and {worse} put wrong. {answer} (sign test, p = {chance:.2g})."
     )

@@ -143,7 +143,8 @@ def _captions(table: Table, columns: Columns) -> list[tuple[str, str]]:
     notes = texts(table["target_note" if "target_note" in table.colnames else "mc_flags"])
     captions = []
     for k, (rank, key, name) in enumerate(zip(labels.ranks, labels.ids, labels.classes, strict=True)):
-        values = ", ".join(f"{label} = {values[k]:.2f}" for label, values in figures.items() if np.isfinite(values[k]))
+        known = [f"{label} = {values[k]:.2f}" for label, values in figures.items() if np.isfinite(values[k])]
+        values = ", ".join(text.replace(" ", "\N{NO-BREAK SPACE}") for text in known)
         lines = [f"{ra[k]}  {dec[k]}", *textwrap.wrap(values, 62), *textwrap.wrap(notes[k], 62, max_lines=2)]
         captions.append((f"{rank}.  {key[:32]}  {name}", "\n".join(lines)))
     return captions

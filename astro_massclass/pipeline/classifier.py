@@ -13,7 +13,7 @@ from astropy.table import MaskedColumn, Table
 from ..columns.stored import to_json
 from ..columns.summary import map_text
 from ..errors import ColumnError, MassclassError, listed
-from ..hints import Bools, Columns, PerRow, Surveys, Systems
+from ..hints import Bools
 from ..models.load import ModelLike, Reader, resolve_model
 from ..models.model import Classification, Priors
 from ..models.reading import Options, Reading, map_columns, quantities_of, read_mapped
@@ -26,8 +26,8 @@ from ..photometry.sdss_evidence import read_evidence, with_evidence_columns
 from ..sky.astrometry import GAIA_KEYS, gaia_columns, measured_quantities, read_astrometry
 from ..sky.environment import host_motion
 from ..sky.positions import read_positions
-from ..sky.registry import hosts
-from ..sky.sightline import far_from_host
+from ..sky.registry import GALAXIES, hosts
+from ..sky.sightline import far_from_host, recorded_host
 from ..values import booleans, texts
 from ..version import __version__
 from .system_check import ENOUGH_ROWS, SystemCheck
@@ -54,22 +54,18 @@ class Classifier:
     def __init__(
         self,
         header: Table,
-        model: ModelLike = "auto",
-        columns: Columns = None,
-        distance: PerRow = None,
-        ebv: PerRow = None,
+        model: ModelLike,
+        options: Options,
         priors: Priors = None,
         *,
-        metallicity: PerRow = None,
-        survey: Surveys = None,
-        system: Systems = None,
         all_stars: bool = False,
         members: bool = False,
         read: Reader | None = None,
     ) -> None:
-        self.model = resolve_model(model, header, columns, survey, system, distance, read)
-        self.options = Options(columns, survey, system, distance, ebv, metallicity)
-        self.priors, self.members = priors, members
+        self.model = resolve_model(
+            model, header, options.columns, options.survey, options.system, options.distance, read
+        )
+        self.options, self.priors, self.members = options, priors, members
         # A result is passed around more freely than a model, and has no use for the hashes of its training stars.
         card = {key: value for key, value in self.model.card.items() if key != "fingerprints"}
         if members and not card["members"]:
@@ -85,18 +81,20 @@ class Classifier:
         quantities = [*quantities_of(self.model), *(GAIA_KEYS if self._tests_gaia else ())]
         self.column_map = map_columns(header, self.model.fixed_bands, quantities, self.options)
         if self._tests_star:
-            self.column_map = with_evidence_columns(header, self.column_map, columns)
+            self.column_map = with_evidence_columns(header, self.column_map, options.columns)
         self._tests_gaia &= bool(measured_quantities(self.column_map))
         self._gaia_map = self.column_map
         if self._tests_gaia and not self.model.reads_any_band:
-            self._gaia_map = gaia_columns(header, columns)
-        kept = [name for name in ("mc_foreground", *_MATCH_FLAGS) if name in header.colnames]
+            self._gaia_map = gaia_columns(header, options.columns)
+        passed_on = ("mc_foreground", recorded_host(header, options.distance), *_MATCH_FLAGS)
+        kept = [name for name in header.colnames if name in passed_on]
         self.needed = list(dict.fromkeys([*self.column_map.names, *self._gaia_map.names, *kept]))
         self.replaced = [*earlier_results(header), *(name for name in kept if name == "mc_foreground")]
         self._others = {name.lower(): name for name in header.colnames if name not in self.replaced}
         self._system_check = SystemCheck(self.column_map.bands, self.model)
         self._system_warning: str | None = None
         self._misplaced: Counter[str] = Counter()
+        self._in_hosts = np.zeros(len(GALAXIES) + 1, np.intp)
         self._n_rows = self._n_classified = self._lacks_distance = 0
         class_shares(priors, self.model.classes)  # a mistake in them is refused before any row is read
         self.meta = {
@@ -119,6 +117,8 @@ class Classifier:
         self._n_rows += len(table)
         self._n_classified += int(np.sum(prediction.best >= 0))
         self._misplaced += far_from_host(table, self.options.distance, reading.positions)
+        if self.options.distance is None and self.model.card["uses_distance"]:
+            self._in_hosts += np.bincount(reading.sightline.host + 1, minlength=len(self._in_hosts))
         foreground = self._foreground(table, reading)
         flags = {"bad_source": bad_sources(table, self.column_map, reading.stars)}
         if foreground is not None:
@@ -181,7 +181,11 @@ class Classifier:
         log.info(f"Model {self.model.name}, with these columns:\n{map_text(self.column_map)}")
 
     def warn(self) -> None:
-        """Say what stood in the way of the rows so far."""
+        """Say which hosts were assumed, and what stood in the way of the rows so far."""
+        found = [(galaxy, count) for galaxy, count in zip(GALAXIES, self._in_hosts[1:], strict=True) if count]
+        if found:
+            places = [f"{count:,} in {galaxy.name} at {galaxy.mpc:.3g} Mpc" for galaxy, count in found]
+            log.info(f"By their positions, the rows are taken to lie in their galaxies: {listed(places, 5)}.")
         if (n_bands := len(self.column_map.bands)) < self.model.min_bands:
             log.warning(f"A class needs {self.model.min_bands} bands, and the table has columns for {n_bands}.")
         elif self._n_rows and not self._n_classified:

@@ -10,6 +10,7 @@ from astropy.table import Table
 from ..hints import Columns, PerRow, Surveys, Systems
 from ..models.load import ModelLike
 from ..models.model import Priors
+from ..models.reading import Options
 from .classifier import Classifier
 from .measurements import is_long, one_row_per_star
 from .whole_frames import require_frame
@@ -22,11 +23,11 @@ if TYPE_CHECKING:
     from .step import Step
 
 Frame: TypeAlias = "pd.DataFrame | dask.dataframe.DataFrame | lsdb.Catalog"
-Catalogue = TypeVar("Catalogue", bound="Table | Frame")
+TableOrFrame = TypeVar("TableOrFrame", bound="Table | Frame")
 
 
 def classify(
-    table: Catalogue,
+    table: TableOrFrame,
     model: ModelLike = "auto",
     columns: Columns = None,
     distance: PerRow = None,
@@ -39,7 +40,7 @@ def classify(
     all_stars: bool = False,
     members: bool = False,
     quiet: bool = False,
-) -> Catalogue:
+) -> TableOrFrame:
     """Classify the stars of a table from their photometry.
 
     A row's result depends on that row and the arguments alone. A table with one row for each measurement gives one row
@@ -104,25 +105,13 @@ def classify(
         return read_columns(table, names)
 
     def prepare(header: Table) -> Classifier:
-        return Classifier(
-            header,
-            model,
-            columns,
-            distance,
-            ebv,
-            priors,
-            metallicity=metallicity,
-            survey=survey,
-            system=system,
-            all_stars=all_stars,
-            members=members,
-            read=read,
-        )
+        options = Options(columns, survey, system, distance, ebv, metallicity)
+        return Classifier(header, model, options, priors, all_stars=all_stars, members=members, read=read)
 
     return add_results(table, prepare, quiet, "classify")
 
 
-def add_results(table: Catalogue, prepare: Callable[[Table], Step], quiet: bool, function: str) -> Catalogue:
+def add_results(table: TableOrFrame, prepare: Callable[[Table], Step], quiet: bool, function: str) -> TableOrFrame:
     """Return a copy of a table or a frame, with the columns of a step added. `function` is what the user called."""
     if not isinstance(table, Table):
         require_frame(table, function)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from astropy.table import Table
@@ -15,6 +15,7 @@ from ..io.source import TableSource
 from ..io.write import table_format
 from ..models.load import ModelLike
 from ..models.model import Priors
+from ..models.reading import Options
 from ..output import check_output
 from .classifier import Classifier
 from .files import extend_file
@@ -89,12 +90,12 @@ def classify_file(
     >>> classify_file("m33.fits", "m33-classes.fits", distance="M33")  # doctest: +SKIP
     """
 
+    def read(names: list[str]) -> Iterator[Table]:
+        return (rows for _, rows in source.read(names, quick=True))
+
     def prepare(header: Table) -> Step:
-        classifier = Classifier(
-            header, model, columns, distance, ebv, priors,
-            metallicity=metallicity, survey=survey, system=system, all_stars=all_stars, members=members,
-            read=lambda names: (rows for _, rows in source.read(names, quick=True)),
-        )  # fmt: skip
+        options = Options(columns, survey, system, distance, ebv, metallicity)
+        classifier = Classifier(header, model, options, priors, all_stars=all_stars, members=members, read=read)
         if not properties and spectral_type is None and av is None:
             return classifier
         from .properties import ClassesAndProperties

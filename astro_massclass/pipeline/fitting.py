@@ -17,7 +17,7 @@ from ..photometry.extract import allow_for_crowding, extract
 from ..sed.estimates import luminosity
 from ..sed.fit import USUAL_ERROR, FitInput, SedFitter, is_covered, shows_dust
 from ..sed.grid import bundled_grid
-from ..sed.posterior import Posterior
+from ..sed.posterior import SedPosterior
 from ..sed.prior import CLASSES, IN_A_HOST, IN_THE_DISC, SIDES, UNKNOWN_CLASS, WRONG_CLASS, glow_factor, side_of
 from ..sed.scatter import variances
 from ..sky.dust import map_reddening
@@ -89,7 +89,7 @@ class FitterKey(NamedTuple):
 _KEY_SIZES = FitterKey(round(np.ptp(_METALLICITIES) / _METALLICITY_STEP) + 1, 2, len(SIDES), 2)
 
 #: Takes the places of some rows, their fitter, what was fitted, and the answer.
-Receiver = Callable[[Ints, SedFitter, FitInput, Posterior], None]
+Receiver = Callable[[Ints, SedFitter, FitInput, SedPosterior], None]
 
 
 class Fitting:
@@ -246,7 +246,7 @@ def luminosities(result: Classified, probabilities: Mapping[str, Floats | float]
     classes[:, -1] = np.maximum(1 - classes.sum(axis=1), 0)
     log_l, error = np.full((2, len(classes)), np.nan)
 
-    def receive(places: Ints, fitter: SedFitter, stars: FitInput, posterior: Posterior) -> None:
+    def receive(places: Ints, fitter: SedFitter, stars: FitInput, posterior: SedPosterior) -> None:
         found = posterior.average(luminosity(fitter, stars, posterior, np.zeros(len(places))))
         log_l[places], error[places] = found.value, found.error
 
@@ -264,7 +264,7 @@ def predicted_magnitudes(result: Classified, bands: Sequence[Band]) -> tuple[Flo
     mag, err = np.full((2, len(result.table), len(bands)), np.nan)
     covered = {k: band for k, band in enumerate(bands) if is_covered(band)}
 
-    def receive(places: Ints, fitter: SedFitter, stars: FitInput, posterior: Posterior) -> None:
+    def receive(places: Ints, fitter: SedFitter, stars: FitInput, posterior: SedPosterior) -> None:
         terms, scatter = fitter.terms(list(covered.values())), variances(fitter.families, list(covered.values()))
         for j, (k, band) in enumerate(covered.items()):
             own, *slopes = terms[:, j].take(posterior.model, axis=1)
@@ -276,7 +276,7 @@ def predicted_magnitudes(result: Classified, bands: Sequence[Band]) -> tuple[Flo
     return mag, err
 
 
-def fit_row(result: Classified) -> tuple[PreparedRows, SedFitter, Posterior] | None:
+def fit_row(result: Classified) -> tuple[PreparedRows, SedFitter, SedPosterior] | None:
     """Fit a result of one row, as `properties` did; None if it has no distance or no detection."""
     fitting, rows = _read_result(result)
     found = []

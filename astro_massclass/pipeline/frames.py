@@ -16,10 +16,10 @@ from .step import Step
 from .whole_frames import frame_values
 
 if TYPE_CHECKING:
-    from .classify import Catalogue
+    from .classify import TableOrFrame
 
 
-def with_results(frame: Catalogue, prepare: Callable[[Table], Step], quiet: bool) -> Catalogue:
+def with_results(frame: TableOrFrame, prepare: Callable[[Table], Step], quiet: bool) -> TableOrFrame:
     """Return a frame of the same kind with the columns of a step added. A lazy frame stays lazy."""
     # The first rows settle the columns, and show mistakes in the call now and not on a worker.
     first = _at_hand(frame)
@@ -31,13 +31,13 @@ def with_results(frame: Catalogue, prepare: Callable[[Table], Step], quiet: bool
     return out if first is frame else frame.map_partitions(partial(_extended, step=step), meta=out.iloc[:0])
 
 
-def read_columns(frame: Catalogue, names: list[str]) -> list[Table]:
+def read_columns(frame: TableOrFrame, names: list[str]) -> list[Table]:
     """Return some columns of a frame; of a lazy one, its first rows."""
     rows = _at_hand(frame)
     return [_table(rows.set_axis(_names(rows), axis="columns")[names])]
 
 
-def _at_hand(frame: Catalogue) -> pd.DataFrame:
+def _at_hand(frame: TableOrFrame) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore"):  # there may be fewer
         return frame if isinstance(frame, pd.DataFrame) else frame.head(1000)
 

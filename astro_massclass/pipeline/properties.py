@@ -16,15 +16,16 @@ from ..hints import Columns, Floats, Ints, PerRow, Surveys, Systems
 from ..io.arrow import distinct_texts
 from ..models.load import ModelLike
 from ..models.model import Priors
+from ..models.reading import Options
 from ..models.results import PROPERTIES, assumed_columns, earlier_results, probability_columns
 from ..sed.estimates import MID_INFRARED, estimates
 from ..sed.fit import FitInput, SedFitter
-from ..sed.posterior import Posterior
+from ..sed.posterior import SedPosterior
 from ..sky.registry import GALAXIES
 from ..values import numbers, texts
 from .classified import Classified
 from .classifier import Classifier
-from .classify import Catalogue, add_results
+from .classify import TableOrFrame, add_results
 from .fitting import GALACTIC, Fitting
 from .knowledge import Knowledge, named_columns, with_known_classes
 from .measurements import is_long, one_row_per_star
@@ -44,7 +45,7 @@ _SAME_DISTANCE = 1e-3
 
 
 def properties(
-    table: Catalogue,
+    table: TableOrFrame,
     model: ModelLike = "auto",
     columns: Columns = None,
     distance: PerRow = None,
@@ -58,7 +59,7 @@ def properties(
     av: PerRow = None,
     distmod_error: float | None = None,
     quiet: bool = False,
-) -> Catalogue:
+) -> TableOrFrame:
     """Fit each star's luminosity, temperature, extinction, radius, mass, age and dust to its photometry.
 
     A table that isn't classified is classified first. So is one for which `distance`, `ebv`, `metallicity`, `priors`
@@ -114,10 +115,7 @@ def properties(
             if distance is None:
                 recorded = {"distance": "mc_distmod", "ebv": "mc_ebv", "metallicity": "mc_metallicity"}
                 where |= {key: name for key, name in recorded.items() if where[key] is None and name in header.colnames}
-        classifier = Classifier(
-            header, chosen, columns, where["distance"], where["ebv"], priors,
-            metallicity=where["metallicity"], survey=survey, system=system,
-        )  # fmt: skip
+        classifier = Classifier(header, chosen, Options(columns, survey, system, **where), priors)
         return ClassesAndProperties(header, classifier, distmod_error, spectral_type=spectral_type, av=av)
 
     return add_results(table, prepare, quiet, "properties")
@@ -206,7 +204,7 @@ class Properties:
         micron = np.array([band.wavelength for band in self._fitting.bands], float)
         is_contradicted = np.zeros(len(table), bool)
 
-        def receive(places: Ints, fitter: SedFitter, stars: FitInput, posterior: Posterior) -> None:
+        def receive(places: Ints, fitter: SedFitter, stars: FitInput, posterior: SedPosterior) -> None:
             found = estimates(fitter, stars, posterior, variance[places])
             is_wrong = is_contradicted[places] = contradicts_type(found, stars)
             for name, part in constrained(found, stars, micron, has_photosphere[places], self._as_stars).items():

@@ -12,6 +12,7 @@ from ..hints import Floats
 from ..models.load import load_model
 from ..models.model import Model
 from ..photometry.stars import Photometry
+from ..surveys.records import SYSTEM_NAMES
 from ..surveys.registry import band_named, known_surveys
 
 # Below this offset, in magnitudes, the two systems can't be told apart from colours.
@@ -27,7 +28,6 @@ _MARGIN = 4.0
 #: With this many rows, a verdict on the whole column is safe enough to refuse the table. Fewer are flagged.
 ENOUGH_ROWS = 20
 _OTHER = {"vega": "ab", "ab": "vega"}
-_NAMES = {"vega": "Vega", "ab": "AB"}
 
 
 @dataclass
@@ -124,8 +124,8 @@ class SystemCheck:
         names = [where.column for where in found.columns]
         system = str(found.columns[0].system)
         problem = (
-            f"{listed(names)} are read as {_NAMES[system]} magnitudes, but they look like {_NAMES[_OTHER[system]]}: "
-            "the colours are far likelier so."
+            f"{listed(names)} are read as {SYSTEM_NAMES[system]} magnitudes, but they look like "
+            f"{SYSTEM_NAMES[_OTHER[system]]}: the colours are far likelier so."
         )
         other = ",".join(f"{survey}={_OTHER[its]}" for survey, its in systems.items())
         advice = f"Say which with --system {other} or --system {system} (system=)."

@@ -17,9 +17,14 @@ from .stars import Stars
 
 # The counts of a catalogue peak where about half of the sources are found. Nearly all are, this many magnitudes above.
 _ABOVE_PEAK = 0.5
-# In magnitudes: the bins of those counts, and the width over which they are smoothed.
-_BIN, _SMOOTHING = 0.05, 0.3
-_FEWEST_ROWS, _FEWEST_STARS = 30, 3
+# In magnitudes: the bins of those counts.
+_BIN = 0.05
+# The width over which they are smoothed, so that noise makes no peak.
+_SMOOTHING = 0.3
+# The counts of fewer rows show no peak.
+_FEWEST_ROWS = 30
+# Fewer stars give a class no usual colour.
+_FEWEST_STARS = 3
 # A band that this share of the rows has is one that the catalogue was detected in.
 _DETECTED = 0.95
 # Fewer bands than this seldom settle a class.
@@ -28,8 +33,10 @@ _BANDS_FOR_A_CLASS = 3
 _OF_THE_CLASS = 0.75
 #: A count is complete if no more than this share of its stars is expected among the rows without a luminosity.
 MOST_UNMEASURED = 0.1
-# That share is judged above each of these values of log L that so many stars reach.
-_STEPS, _ENOUGH_STARS = np.arange(20, 71) / 10, 10
+# That share is judged above each of these values of log L.
+_STEPS = np.arange(20, 71) / 10
+# With fewer stars above a step than this, one star would decide it.
+_ENOUGH_STARS = 10
 # A limit with fewer stars above it than this says only that the catalogue has missed the class.
 _WORTH_A_LIMIT = 5
 

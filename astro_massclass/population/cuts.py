@@ -18,9 +18,11 @@ from ..surveys.records import Band
 _FILLED = 0.9
 # In magnitudes: colours closer than this count as one, so that copies of a row make no edge.
 _RESOLUTION = 0.001
-# The end of a colour is its last ten values, or this share of them. It is compared with the densest of three parts
-# further in, each twice as large.
-_END, _END_SHARE = 10, 0.005
+# The end of a colour is its last ten values. It is compared with the densest of three parts further in, each twice as
+# large.
+_END = 10
+# In a large table, the end is this share of the values.
+_END_SHARE = 0.005
 # Values lie this many times farther apart at the end, at most, if it is an edge. A normal tail has about 7.
 _MOST_THINNING = 1.8
 # An edge in a sparse tail takes few rows away. Its values lie this many times farther apart than the middle half's.

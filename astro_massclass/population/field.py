@@ -20,7 +20,7 @@ from .counterparts import Positions, star_numbers
 from .cuts import colour_cut
 from .hosts import Host, find_hosts
 from .outskirts import OUTSKIRTS, UNRELATED, ZONES, cell_counts, genuine_shares, is_control
-from .shares import Cells, Sample, ShareFit, thinned
+from .shares import Cells, FittedRows, ShareFit, thinned
 
 Classes: TypeAlias = str | Sequence[str] | None
 #: The main body of the host; None for the registry's; False for none.
@@ -91,7 +91,7 @@ class HostField:
         chosen, cell = rows[fitted[kept]], self.cell[fitted[kept]]
         stated = field.stated(chosen)
         prior = result.unweighted("prior", chosen) + _LEAST if result.has_priors else stated
-        self._sample = Sample(stated, prior, cell, weight)
+        self._sample = FittedRows(stated, prior, cell, weight)
 
         self.cut = colour_cut(result, rows)
         # Where the prior is not recorded, nothing can be fitted, and the factors keep the width of their own prior.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..hints import Bools, Floats
-from .shares import Cells, Sample
+from .shares import Cells, FittedRows
 
 #: The contaminants that are spread evenly over a field.
 UNRELATED = ("FG", "GAL")
@@ -20,7 +20,7 @@ _FEWEST_CONTAMINANTS = 30
 _LEAST_SHARE = 0.25
 
 
-def cell_counts(sample: Sample, factors: Floats) -> Floats:
+def cell_counts(sample: FittedRows, factors: Floats) -> Floats:
     """Return the expected number of each class in each cell, for each of several sets of factors."""
     counts = np.zeros(factors.shape)
     for cell, rows in sample.by_cell:

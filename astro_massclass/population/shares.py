@@ -106,7 +106,7 @@ class Sums(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sample:
+class FittedRows:
     """The rows that the shares are fitted to, sorted by cell. Each stands for `weight` rows of the table."""
 
     probabilities: Floats
@@ -134,7 +134,7 @@ class Sample:
 
 
 def thinned(cell: Ints, best: Ints, confidence: Floats) -> tuple[Ints, Floats]:
-    """Choose the rows of a `Sample`, and their weights. Rare sorts of row are all kept, and common ones evenly."""
+    """Choose the rows of a `FittedRows`, and their weights. Rare sorts of row are all kept, and common ones evenly."""
     sort = cell * (best.max(initial=0) + 1) + best
     order = np.lexsort((confidence, sort))
     _, starts, sizes = np.unique(sort[order], return_index=True, return_counts=True)
@@ -157,7 +157,7 @@ class ShareFit:
         Whether the table was cut in colour.
     """
 
-    def __init__(self, sample: Sample, cells: Cells, classes: list[str], is_cut: bool = False) -> None:
+    def __init__(self, sample: FittedRows, cells: Cells, classes: list[str], is_cut: bool = False) -> None:
         widths = [_WIDTHS.get(name, _USUAL) for name in classes]
         self._design = _design(cells, np.array([one.share for one in widths]), np.isin(classes, HOST_CLASSES))
         self._errors = np.hypot([one.likelihood for one in widths], _CUT * is_cut)

@@ -15,7 +15,7 @@ from ..pipeline.classified import Classified
 from ..pipeline.fitting import fit_row
 from ..pipeline.properties import NOT_FITTED, with_properties
 from ..sed.grid import ADDED, PHOTOSPHERE, SEEN
-from ..sed.posterior import Posterior
+from ..sed.posterior import SedPosterior
 from ..surveys.records import Band
 from .few_rows import property_lines, row_name
 from .style import GREY, literal, sized_figure
@@ -99,7 +99,7 @@ def fitted_sed(result: Classified) -> FittedSed | None:
     )
 
 
-def _draws(posterior: Posterior) -> tuple[np.ndarray, Floats]:
+def _draws(posterior: SedPosterior) -> tuple[np.ndarray, Floats]:
     """Return models, and for each a 1 and its parameters, drawn from one star's posterior."""
     rng, weight = np.random.default_rng(0), posterior.weight.astype(float)
     picks = rng.choice(len(weight), _DRAWS, p=weight / weight.sum())

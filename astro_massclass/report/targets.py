@@ -40,7 +40,7 @@ def targets(
     table: Rows,
     classes: Quotas = None,
     max_mag: float | u.Quantity | None = None,
-    band: str = "r",
+    band: str | None = None,
     *,
     n: int | None = None,
     dusty: bool = False,
@@ -69,7 +69,7 @@ def targets(
     max_mag : float or astropy.units.Quantity, optional
         Keep only rows that are no fainter in `band` than this magnitude or flux density, measured or predicted.
     band : str, optional
-        The band of the observation. It need not be in the table.
+        The band of the observation; by default, r. It need not be in the table.
     n : int, optional
         List the best `n`, however uncertain. By default, the reliable rows are listed, or with `dusty` those more
         likely than not. For dusty stars, ``WR``, ``LBV`` and ``BeBR``, that is at least the best 20.
@@ -116,7 +116,7 @@ def targets(
         spare = [Quota(None, _count(fillers))]
     elif fillers is not None:
         spare = _quotas(result, fillers, None, False)
-    fits = CandidateFits(result, band_called(band, result))
+    fits = CandidateFits(result, band_called(band or "r", result))
     limit = None if max_mag is None else limit_in(fits.band, max_mag)
     if limit is not None:
         fits.require_magnitudes()

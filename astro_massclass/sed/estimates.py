@@ -9,7 +9,7 @@ import numpy as np
 from ..hints import Floats, Ints, Singles
 from .fit import OUTLIER, FitInput, SedFitter
 from .grid import GLOWING
-from .posterior import FAINTER, FURTHER, REDDER, WARMER, Estimate, Posterior
+from .posterior import FAINTER, FURTHER, REDDER, WARMER, Estimate, SedPosterior
 
 #: The Sun's effective temperature, in K.
 SUN_TEFF = 5772
@@ -80,17 +80,17 @@ class SedEstimates(NamedTuple):
     is_excess_explained: np.ndarray
 
 
-def _model_variance(fitter: SedFitter, posterior: Posterior, errors: tuple[float, ...]) -> Singles:
+def _model_variance(fitter: SedFitter, posterior: SedPosterior, errors: tuple[float, ...]) -> Singles:
     """Return the variance for each solution, from errors at `_LOG_TEFF`."""
     variances = np.interp(fitter.grid.log_teff[fitter.source], _LOG_TEFF, errors) ** 2
     return variances.astype(np.float32).take(posterior.model)
 
 
-def _variance_without_type(fitter: SedFitter, stars: FitInput, posterior: Posterior) -> Singles:
+def _variance_without_type(fitter: SedFitter, stars: FitInput, posterior: SedPosterior) -> Singles:
     return np.asarray(_model_variance(fitter, posterior, _UNTYPED) * ~stars.has_type.take(posterior.star))
 
 
-def luminosity(fitter: SedFitter, stars: FitInput, posterior: Posterior, distance_variance: Floats) -> Estimate:
+def luminosity(fitter: SedFitter, stars: FitInput, posterior: SedPosterior, distance_variance: Floats) -> Estimate:
     """Return log L for each solution, with the errors of its model and of the distance modulus."""
     value, variance = posterior.linear(0.0, {FAINTER: -0.4})
     variance += _model_variance(fitter, posterior, _LOG_L_FLOOR) + _BOLOMETRIC**2 * _variance_without_type(
@@ -99,7 +99,7 @@ def luminosity(fitter: SedFitter, stars: FitInput, posterior: Posterior, distanc
     return Estimate(value, variance + (0.4**2 * distance_variance).astype(np.float32).take(posterior.star))
 
 
-def estimates(fitter: SedFitter, stars: FitInput, posterior: Posterior, distance_variance: Floats) -> SedEstimates:
+def estimates(fitter: SedFitter, stars: FitInput, posterior: SedPosterior, distance_variance: Floats) -> SedEstimates:
     """Average over each star's solutions."""
     grid, models = fitter.grid, posterior.model
 
@@ -162,7 +162,9 @@ def estimates(fitter: SedFitter, stars: FitInput, posterior: Posterior, distance
     )
 
 
-def _on_the_tracks(fitter: SedFitter, posterior: Posterior, log_l: Estimate) -> tuple[Estimate, Estimate, np.ndarray]:
+def _on_the_tracks(
+    fitter: SedFitter, posterior: SedPosterior, log_l: Estimate
+) -> tuple[Estimate, Estimate, np.ndarray]:
     """Return each solution's log mass and log age, and whether tracks pass there."""
     nodes, tracks = fitter.grid.log_l, fitter.stars.tracks
     step = float(nodes[1] - nodes[0])
@@ -198,7 +200,7 @@ def _slopes(fitter: SedFitter, means: Floats) -> Floats:
     return np.asarray(both / (fitter.grid.log_l[1] - fitter.grid.log_l[0]))
 
 
-def _excess(fitter: SedFitter, stars: FitInput, posterior: Posterior) -> tuple[Estimate, Ints]:
+def _excess(fitter: SedFitter, stars: FitInput, posterior: SedPosterior) -> tuple[Estimate, Ints]:
     is_infrared = np.array([(band.wavelength or 0) > MID_INFRARED for band in fitter.bands])
     is_significant = np.isfinite(stars.mag) & (stars.err < THREE_SIGMA_ERROR) & is_infrared
     band = np.where(is_significant, np.arange(len(fitter.bands)), -1).max(axis=1)

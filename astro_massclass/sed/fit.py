@@ -15,7 +15,7 @@ from ..hints import Bools, Floats, Ints, Singles
 from ..surveys.records import Band
 from .grid import GLOWING, PHOTOSPHERE, SEEN, SEDGrid, bundled_grid
 from .least_squares import ENTRIES, OF_PARAMETERS, PLACE, RESIDUAL, eliminate, substitute
-from .posterior import FAINTER, FURTHER, REDDER, WARMER, Posterior
+from .posterior import FAINTER, FURTHER, REDDER, WARMER, SedPosterior
 from .prior import LOG_L_STEP, Screen, expected_stars, screens_of
 from .scatter import WIDE, families, variances
 
@@ -171,7 +171,7 @@ class SedFitter:
         residual.append(np.vstack([_FREEDOM * one, own**2, -2 * own, one]).T)
         return np.array(parameters), np.array(residual)
 
-    def fit(self, stars: FitInput) -> Posterior:
+    def fit(self, stars: FitInput) -> SedPosterior:
         """Fit stars, each of which has a detection.
 
         One with an outlier is fitted again, with an error for that band that is as large as its residual.
@@ -186,7 +186,7 @@ class SedFitter:
         doubted = replace(stars, err=np.where(is_outlier, np.hypot(stars.err, residual), stars.err))[again]
         return posterior.replaced(again, self._posterior(doubted))
 
-    def residuals(self, stars: FitInput, posterior: Posterior) -> tuple[Floats, Floats]:
+    def residuals(self, stars: FitInput, posterior: SedPosterior) -> tuple[Floats, Floats]:
         """Return the measured less the best model's magnitudes, and the variances that are expected of those.
 
         For a limit, it is how far the model is brighter than that, or else 0.
@@ -198,7 +198,7 @@ class SedFitter:
         residual = np.where(is_limit, np.maximum(stars.limit - model, 0), stars.mag - model)
         return residual, np.where(is_limit, _LIMIT_ERROR, stars.err) ** 2 + self.scatter.take(models, axis=1).T
 
-    def _posterior(self, stars: FitInput) -> Posterior:
+    def _posterior(self, stars: FitInput) -> SedPosterior:
         has_limit, has_range = np.isfinite(stars.limit), np.isfinite(stars.av_range[:, 0])
         dropped = np.where(has_limit.any(axis=1) | has_range, _DROPPED_WITH_LIMITS, _DROPPED)
         posterior = self._detections(stars, dropped.astype(np.float32))
@@ -241,7 +241,7 @@ class SedFitter:
         normalisation[self._has_glow] += np.log(stars.glow) * shows_glow
         return sums, normalisation, level
 
-    def _detections(self, stars: FitInput, dropped: Singles) -> Posterior:
+    def _detections(self, stars: FitInput, dropped: Singles) -> SedPosterior:
         """Solve for each star and model, and keep the solutions that matter."""
         n_stars, n_models = len(dropped), len(self.source)
         sums, normalisation, level = self._sums(stars)
@@ -273,7 +273,7 @@ class SedFitter:
         mean[FAINTER] += level[star] - self._level[model]
         # A poor fit widens the errors.
         covariance *= np.maximum(solved[-1] / freedom[star], 1)
-        return Posterior(star, model, log_weight, massive, mean, covariance)
+        return SedPosterior(star, model, log_weight, massive, mean, covariance)
 
     def _log_probability(self, equations: Singles, level: Singles, freedom: Singles, weights: Singles) -> Singles:
         """Return the log of each model's likelihood times its prior, but for its family's normalisation."""

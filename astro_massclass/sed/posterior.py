@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass
-class Posterior:
+class SedPosterior:
     """Solutions, in the order of their stars. Each star has one at least.
 
     Attributes
@@ -72,7 +72,7 @@ class Posterior:
     def _arrays(self) -> list[np.ndarray]:
         return [getattr(self, field.name) for field in fields(self)]
 
-    def within(self, reach: float) -> Posterior:
+    def within(self, reach: float) -> SedPosterior:
         """Drop the solutions whose log weight is more than `reach` below their star's best.
 
         The other weights fade to nothing towards there, so that the answer does not jump as one comes or goes.
@@ -80,16 +80,16 @@ class Posterior:
         above = self.log_weight - np.maximum.reduceat(self.log_weight, self.starts)[self.star] + reach
         kept = replace(self, log_weight=above)
         if (above <= 0).any():
-            kept = Posterior(*(values.compress(above > 0, axis=-1) for values in kept._arrays()))
+            kept = SedPosterior(*(values.compress(above > 0, axis=-1) for values in kept._arrays()))
         return replace(kept, log_weight=np.log(np.expm1(kept.log_weight)))
 
-    def replaced(self, stars: Ints, new: Posterior) -> Posterior:
+    def replaced(self, stars: Ints, new: SedPosterior) -> SedPosterior:
         """Return the posterior with the solutions of `new` for some of its stars."""
         old = replace(self, star=np.where(np.isin(self.star, stars), -1, self.star))
         pairs = zip(old._arrays(), replace(new, star=stars[new.star])._arrays(), strict=True)
         both = [np.concatenate(pair, axis=-1) for pair in pairs]
         order = np.argsort(both[0], kind="stable")[(old.star < 0).sum() :]
-        return Posterior(*(values.take(order, axis=-1) for values in both))
+        return SedPosterior(*(values.take(order, axis=-1) for values in both))
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Add up the values of each star's solutions."""

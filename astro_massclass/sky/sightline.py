@@ -14,7 +14,9 @@ from astropy.table import Table
 from ..columns.long_format import STATED_DISTANCE
 from ..errors import MassclassError, listed, option
 from ..hints import Floats, Ints, PerRow
+from ..io.arrow import distinct_texts
 from ..values import column_named, numbers, unit_of
+from .environment import of_hosts
 from .geometry import offsets
 from .registry import GALAXIES, Galaxy, galaxy_named, hosts
 
@@ -67,6 +69,12 @@ def named_host(table: Table, distance: PerRow) -> Galaxy | None:
     return galaxy_named(distance) if isinstance(distance, str) and not _column(table, distance, "distance") else None
 
 
+def recorded_host(table: Table, distance: PerRow) -> str | None:
+    """Return the column of an earlier result's hosts, if `distance` is that result's. A host tells the model more."""
+    is_recorded = isinstance(distance, str) and distance == "mc_distmod"
+    return "mc_host" if is_recorded and "mc_host" in table.colnames else None
+
+
 def sightline(
     table: Table,
     distance: PerRow,
@@ -83,10 +91,13 @@ def sightline(
     named = named_host(table, distance)
     if named:
         host = np.full(len(table), GALAXIES.index(named))
+    elif recorded := recorded_host(table, distance):
+        names, which = distinct_texts(table[recorded])
+        host = np.array([GALAXIES.index(one) if (one := galaxy_named(name)) else -1 for name in names], np.intp)[which]
     else:
         host = hosts(*positions, among) if positions else np.full(len(table), -1)
-    moduli = np.array([*(galaxy.distmod for galaxy in GALAXIES), np.nan])[host]
-    reddening = np.array([*(galaxy.ebv for galaxy in GALAXIES), np.nan])[host] if ebv is None else given_ebv(table, ebv)
+    moduli = of_hosts(host, "distmod")
+    reddening = of_hosts(host, "ebv") if ebv is None else given_ebv(table, ebv)
     distmod = moduli if distance is None or named else _modulus(table, distance)
     if distance is None and STATED_DISTANCE in table.colnames:
         stated = numbers(table[STATED_DISTANCE], STATED_DISTANCE)
@@ -94,7 +105,7 @@ def sightline(
     host = np.where(np.abs(distmod - moduli) < _OTHER_DISTANCE, host, -1)
     if metallicity is not None:
         return Sightline(distmod, reddening, host, given_metallicity(table, metallicity))
-    return Sightline(distmod, reddening, host, np.array([*(galaxy.metallicity for galaxy in GALAXIES), np.nan])[host])
+    return Sightline(distmod, reddening, host, of_hosts(host, "metallicity"))
 
 
 def far_from_host(table: Table, distance: PerRow, positions: tuple[Floats, Floats] | None) -> Counter[str]:
@@ -115,11 +126,8 @@ def far_from_host(table: Table, distance: PerRow, positions: tuple[Floats, Float
         doubts[far] = int(((angle > reach) & (found[outside] < 0)).sum())
         misplaced, given = found[outside[angle > named.radius]], f"the distance of {named.name}"
     else:
-        moduli = np.array([*(galaxy.distmod for galaxy in GALAXIES), np.nan])[found]
-        misplaced, given = (
-            found[np.abs(_modulus(table, distance) - moduli) >= _OTHER_DISTANCE],
-            "quite another distance",
-        )
+        is_elsewhere = np.abs(_modulus(table, distance) - of_hosts(found, "distmod")) >= _OTHER_DISTANCE
+        misplaced, given = found[is_elsewhere], "quite another distance"
     for k, count in zip(*np.unique(misplaced[misplaced >= 0], return_counts=True), strict=True):
         doubts[f"lie in {GALAXIES[k].name}, at {GALAXIES[k].mpc:.3g} Mpc, but were given {given}"] = int(count)
     return +doubts

@@ -320,3 +320,11 @@ def test_real_hot_stars_with_their_types_agree_with_their_spectra():
 def test_real_progenitors_have_their_published_luminosities(name, log_l, allowed):
     (star,) = mc.properties(mc.read_table(real(f"progenitors/{name}.dat")))
     assert star["mc_logL"] == pytest.approx(log_l, abs=allowed)
+
+
+def test_classifying_again_keeps_the_host_of_rows_without_positions(field):
+    field.remove_columns(["ra", "dec"])
+    again = mc.properties(mc.classify(field, distance="M33"), priors="uniform")
+    expected = mc.classify(field, distance="M33", priors="uniform")
+    assert set(again["mc_host"]) == {"M33"}
+    np.testing.assert_allclose(again["mc_p_FG"].filled(0), expected["mc_p_FG"].filled(0), atol=1e-5)

@@ -12,6 +12,7 @@ from astropy.table import Table, vstack
 import astro_massclass as mc
 from astro_massclass.cli.main import main
 from astro_massclass.models.load import BUNDLED, BUNDLED_FOLDER
+from astro_massclass.models.reading import Options
 from astro_massclass.pipeline.classifier import Classifier
 from astro_massclass.values import texts
 
@@ -50,7 +51,7 @@ def test_the_verdict_is_the_same_in_any_order_and_chunks():
     table = vstack([supergiants(300, in_ab=False), supergiants(300, in_ab=True)])
     samples = []
     for order, size in ((np.arange(600), 600), (np.random.default_rng(1).permutation(600), 170)):
-        step = Classifier(table, distance="LMC")
+        step = Classifier(table, "auto", Options(distance="LMC"))
         for start in range(0, 600, size):
             step.results(table[order[start : start + size]])
         samples.append(step._system_check._suspicions[0].sample[1].mag)
@@ -132,3 +133,8 @@ def test_a_model_file_with_a_missing_key(name, key, tmp_path):
             new.writestr(member, json.dumps(card) if member == "card.json" else old.read(member))
     with pytest.raises(mc.ModelFileError, match=key):
         mc.load_model(tmp_path / "m")
+
+
+def test_the_host_that_the_positions_gave_is_named(sextans, caplog):
+    mc.classify(sextans)
+    assert "2,848 in Sextans A at 1.41 Mpc" in caplog.text

@@ -6,7 +6,7 @@ from scipy.linalg import block_diag
 from scipy.optimize import approx_fprime
 
 from astro_massclass.population.outskirts import cell_counts
-from astro_massclass.population.shares import _WIDTHS, Cells, Sample, ShareFit, thinned
+from astro_massclass.population.shares import _WIDTHS, Cells, FittedRows, ShareFit, thinned
 
 CENTRES, PRIOR = np.array([0.0, 2.5, 5.0]), np.array([0.1, 0.6, 0.3])
 
@@ -16,7 +16,7 @@ def fitted(x, rng, is_cut=False, classes=("FG", "YSG", "RSG"), errors=0):
     joint = PRIOR * np.exp(errors - 0.5 * (x[:, None] - CENTRES) ** 2)
     stated, cell = joint / joint.sum(axis=1, keepdims=True), rng.integers(4, size=len(x))
     kept, weight = thinned(cell, stated.argmax(axis=1), stated.max(axis=1))
-    sample = Sample(stated[kept], np.tile(PRIOR, (len(kept), 1)), cell[kept], weight)
+    sample = FittedRows(stated[kept], np.tile(PRIOR, (len(kept), 1)), cell[kept], weight)
     fit = ShareFit(sample, Cells(*np.divmod(np.arange(4), 2), np.ones((4, 3), bool)), list(classes), is_cut)
     return fit, sample
 

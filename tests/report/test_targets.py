@@ -259,3 +259,7 @@ def test_a_wrong_limit_or_radius_is_a_message(result, tmp_path):
             mc.write_regions(result[:1], tmp_path / "t.reg", radius=radius)
     mc.write_regions(result[:1], tmp_path / "t.reg", radius="3arcsec")
     assert Regions.read(tmp_path / "t.reg")[0].radius.to_value("arcsec") == pytest.approx(3, abs=0.01)
+
+
+def test_no_band_means_r(result):
+    assert set(mc.targets(result, "RSG", band=None)["target_band"]) == {"ps1.r"}

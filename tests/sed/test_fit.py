@@ -7,7 +7,7 @@ from astro_massclass.sed.estimates import estimates
 from astro_massclass.sed.fit import FitInput, SedFitter
 from astro_massclass.sed.grid import FILE, bundled_grid
 from astro_massclass.sed.least_squares import ENTRIES, eliminate, substitute
-from astro_massclass.sed.posterior import Posterior
+from astro_massclass.sed.posterior import SedPosterior
 from astro_massclass.sed.prior import CLASSES, IN_A_HOST
 from astro_massclass.surveys.registry import all_bands, bands_named
 
@@ -81,7 +81,7 @@ def test_the_elimination_solves_least_squares():
 @pytest.mark.parametrize("edge", [-2.0, 0.5, 6.0])
 def test_a_limit_cuts_a_gaussian_to_its_true_moments(edge):
     first = np.zeros(1, np.intp)
-    posterior = Posterior(first, first, np.zeros(1), np.zeros(1), np.zeros((4, 1)), np.eye(4)[..., None].copy())
+    posterior = SedPosterior(first, first, np.zeros(1), np.zeros(1), np.zeros((4, 1)), np.eye(4)[..., None].copy())
     posterior.require(first, np.array([-edge]), np.eye(4)[:, [0]], 0.0)
     found = posterior.mean[0, 0], posterior.covariance[0, 0, 0]
     np.testing.assert_allclose(found, truncnorm(edge, np.inf).stats(), rtol=1e-5)

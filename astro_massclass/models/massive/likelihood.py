@@ -13,8 +13,10 @@ from ...sed.conditioning import Spectrum
 from ..predictor import perceptron_scores
 from .curves import Curves
 
-#: The places in `Spectrum.magnitudes` of J, on which any set of filters bears, and of [3.6].
-PIVOT, INFRARED = 1, 2
+#: The place in `Spectrum.magnitudes` of J, on which any set of filters bears.
+PIVOT = 1
+#: That of [3.6], which dust hardly dims.
+INFRARED = 2
 
 
 def counted_magnitude(arrays: Arrays, magnitudes: Floats) -> Floats:

@@ -12,8 +12,10 @@ from .curves import Curves
 from .kinds import MILKY_WAY, Kind, per_kind
 from .likelihood import PIVOT, counted_magnitude
 
-# The natural logarithm of the square kiloparsecs in a square degree is this, plus this for each unit of modulus.
-_AREA_AT_10_PC, _AREA_SLOPE = 2 * np.log(0.01 * np.pi / 180), 0.4 * np.log(10)
+# The natural logarithm of the square kiloparsecs in a square degree, at a distance modulus of 0.
+_AREA_AT_10_PC = 2 * np.log(0.01 * np.pi / 180)
+# What each unit of modulus adds to that.
+_AREA_SLOPE = 0.4 * np.log(10)
 
 
 def radial_profile(radius: Singles, constants: dict[str, float]) -> Singles:

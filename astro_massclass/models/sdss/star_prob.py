@@ -7,7 +7,7 @@ from astropy.table import MaskedColumn
 
 from ...hints import Bools, Floats
 from ...io.limits import BLOCK_ROWS
-from ...photometry.sdss_evidence import SdssEvidence as Evidence
+from ...photometry.sdss_evidence import SdssEvidence
 from ...photometry.stars import MIN_BANDS, Photometry
 from ...threads import in_threads
 from ...values import measured
@@ -27,14 +27,14 @@ _IS_AT_REST = (1.0, 0.002, 0.001)
 _DECIMALS = 8
 
 
-def star_results(model: Model, stars: Photometry, evidence: Evidence | None) -> tuple[MaskedColumn, Bools]:
+def star_results(model: Model, stars: Photometry, evidence: SdssEvidence | None) -> tuple[MaskedColumn, Bools]:
     """Return ``mc_star_prob`` and the flag ``not_star``."""
     probability = star_probability(model, stars, evidence)
     column = measured(probability, None, "Probability of being a star, and no galaxy or quasar", "stat.probability")
     return column, probability < model.card[STAR_MODEL]["min_probability"]
 
 
-def star_probability(model: Model, stars: Photometry, evidence: Evidence | None) -> Floats:
+def star_probability(model: Model, stars: Photometry, evidence: SdssEvidence | None) -> Floats:
     """Return each row's probability of being a star; NaN with too few bands. Without `evidence`, all rows are stars."""
     has_class = stars.n_bands >= MIN_BANDS
     probability = np.where(has_class, 1.0, np.nan)
