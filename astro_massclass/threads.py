@@ -7,7 +7,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Block = TypeVar("Block")
 
@@ -19,13 +22,17 @@ _CALLERS: list[None] = []
 _LIMIT = ExitStack()
 
 
+@cache
+def _libraries() -> ThreadpoolController:
+    """Find NumPy's BLAS. The search takes longer than classifying a short table, so it is done once."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    from threadpoolctl import threadpool_limits
-
     with _LOCK:
         if not _CALLERS:
-            _LIMIT.enter_context(threadpool_limits(1, "blas"))
+            _LIMIT.enter_context(_libraries().limit(limits=1, user_api="blas"))
         _CALLERS.append(None)
     try:
         yield

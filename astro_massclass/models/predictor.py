@@ -12,7 +12,7 @@ from ..hints import Arrays, Bools, Floats, Ints
 from ..photometry.stars import Photometry
 
 # Sources go through a network this many at a time, which keeps the layers in the processor's cache.
-_TILE = 512
+_TILE = 1024
 
 
 @dataclass(frozen=True)

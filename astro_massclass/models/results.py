@@ -94,7 +94,7 @@ def result_columns(
         fill = "" if values.dtype.kind == "U" else np.nan
         return MaskedColumn(values, name, mask=unknown.copy(), fill_value=fill, copy=False, **_about(description, ucd))
 
-    measured = np.isfinite(stars.mag[:, colour_bands(stars.bands)])
+    measured = np.isfinite(stars.mag)[:, colour_bands(stars.bands)]
     words = _words(flags)
     columns = [
         masked("mc_class", np.array([*model.classes, ""])[prediction.best], "Most probable class", "src.class"),
@@ -105,7 +105,7 @@ def result_columns(
         ),
         Column(stars.n_bands.astype(np.int16), "mc_n_bands", **_about("Number of bands measured", "meta.number")),
         Column(
-            (measured[:, 1:] & measured[:, :-1]).sum(axis=1) / max(measured.shape[1] - 1, 1),
+            (measured[:, 1:] & measured[:, :-1]).sum(axis=1, dtype=np.int16) / max(measured.shape[1] - 1, 1),
             "mc_completeness",
             **_about("Share of the consecutive colours that are measured", "meta.code.qual"),
         ),

@@ -19,6 +19,7 @@ from ..surveys.conventions import QUANTITIES
 from ..surveys.quality import Verdict
 from ..surveys.records import AB_JY, SYSTEMS, Band
 from ..surveys.registry import known_surveys
+from ..threads import in_threads
 from ..values import numbers, texts, unit_of
 from . import gaia
 from .cells import codes, words
@@ -42,7 +43,10 @@ _OPTICAL = 1.1
 _LIMIT_ERRORS = (-1.0, 99.0, 99.9, 99.99, 99.999)
 # A negative error at or below this, such as -99, is a blank.
 _BLANK_ERROR = -90
-_LESS, _MORE = ("<", "≤"), (">", "≥")
+# From this many rows on, the bands are read side by side.
+_WORTH_THREADS = 100_000
+_LESS = ("<", "≤")
+_MORE = (">", "≥")
 _LIMIT_FLAGS = ("1", "1.0", "true", "t", "yes", "y", "u")
 
 
@@ -57,14 +61,23 @@ class Measurements(NamedTuple):
 def extract(table: Table, bands: Sequence[Band], found: BandColumns) -> Photometry:
     """Read `bands` and their upper limits, each in its own system, from the columns that were found for them."""
     mag = np.full((len(table), len(bands)), np.nan, order="F")
-    err, limits = mag.copy(order="F"), None
-    for k, band in enumerate(bands):
-        if where := found.get(band.name):
-            mag[:, k], err[:, k], limit = read_measurements(table, where)
+    err, limits = np.full_like(mag, np.nan), {}
+
+    def read(places: list[int]) -> None:
+        for k in places:
+            mag[:, k], err[:, k], limit = read_measurements(table, found[bands[k].name])
             if np.isfinite(limit).any():
-                limits = np.full_like(mag, np.nan) if limits is None else limits
-                limits[:, k] = limit
-    return replace(Photometry.of(mag, err, tuple(bands)), limit=limits)
+                limits[k] = limit
+
+    present = [k for k, band in enumerate(bands) if band.name in found]
+    in_threads(read, [[k] for k in present] if len(table) > _WORTH_THREADS else [present])
+    stars = Photometry.of(mag, err, tuple(bands))
+    if not limits:
+        return stars
+    limit = np.full_like(mag, np.nan)
+    for k, values in limits.items():
+        limit[:, k] = values
+    return replace(stars, limit=limit)
 
 
 def read_band(table: Table, where: BandColumn) -> tuple[Floats, Floats]:

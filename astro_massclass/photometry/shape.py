@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 from astropy.table import Table
-from scipy.special import ndtr
 
 from ..columns.column_map import BandColumn, ColumnMap, Marker
 from ..errors import ColumnError
@@ -46,6 +45,8 @@ def read_shape(table: Table, column_map: ColumnMap, stars: Photometry) -> dict[s
     if not column_map.shapes:
         return {}
     # Single precision halves the memory of a table with a measure for each of many bands.
+    from scipy.special import ndtr  # its import takes longer than classifying a small table
+
     measures = [np.array(_measure(table, column_map, marker, stars), np.float32) for marker in column_map.shapes]
     sharpest = np.fmin.reduce([fwhm for *_, fwhm in measures])
     total, weights, best = np.zeros((3, len(table)))

@@ -116,4 +116,4 @@ class Photometry:
     @property
     def n_bands(self) -> Ints:
         """How many bands each row has."""
-        return np.count_nonzero(np.isfinite(self.mag), axis=1)
+        return np.isfinite(self.mag).sum(axis=1, dtype=np.int16).astype(np.intp)  # short integers add up faster

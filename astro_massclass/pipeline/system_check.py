@@ -9,6 +9,7 @@ import numpy as np
 from ..columns.column_map import BandColumn, BandColumns
 from ..errors import ColumnError, listed
 from ..hints import Floats
+from ..io.limits import BLOCK_ROWS
 from ..models.load import load_model
 from ..models.model import Model
 from ..photometry.stars import Photometry
@@ -19,12 +20,16 @@ from ..surveys.registry import band_named, known_surveys
 _CLEAR_OFFSET = 0.8
 # Enough to know the mean below to 0.2.
 _ROWS_TRIED = 200
+# Most tables are plainly in their own system, so rows are tried this many at a time, until that is clear.
+_ROWS_AT_A_TIME = 25
 # No row counts for more than this log-likelihood ratio, so that a few odd sources can't decide.
 _MOST_OF_A_ROW = 5.0
 # The mean ratio must pass this. For the real Vega catalogues that the model was built from, it is below zero.
 _LEAST_MEAN = 0.5
 # And it must pass it by this over the root of the number of rows: about twice the mean's own error.
 _MARGIN = 4.0
+# The trial ends early if the mean falls short of what is needed by this many of its errors.
+_CLEARLY_SHORT = 4.0
 #: With this many rows, a verdict on the whole column is safe enough to refuse the table. Fewer are flagged.
 ENOUGH_ROWS = 20
 _OTHER = {"vega": "ab", "ab": "vega"}
@@ -39,6 +44,7 @@ class _Suspicion:
     """
 
     columns: list[BandColumn]
+    #: The rows that can show it. They are counted only until the sample is full.
     n_rows: int = 0
     #: The keys and their rows, as one value, since Dask's threads replace it while others read it.
     sample: tuple[Floats, Photometry] | None = None
@@ -46,13 +52,15 @@ class _Suspicion:
     def add(self, stars: Photometry, keys: Floats) -> None:
         names = {where.band.name for where in self.columns}
         places = [k for k, band in enumerate(stars.bands) if band.name in names]
-        rows = np.flatnonzero(np.isfinite(stars.mag[:, places]).any(axis=1) & np.isfinite(keys))
+        sample = self.sample
+        rows = np.flatnonzero(keys < (sample[0][-1] if sample and len(sample[0]) == _ROWS_TRIED else np.inf))
+        rows = rows[np.isfinite(stars.mag[rows[:, None], places]).any(axis=1)]
         if not len(rows):
             return
         self.n_rows += len(rows)
-        rows = rows[keys[rows] <= np.unique(keys[rows])[:_ROWS_TRIED][-1]]
+        rows = rows[np.unique(keys[rows], return_index=True)[1][:_ROWS_TRIED]]
         keys, mag, err = keys[rows], stars.mag[rows], stars.err[rows]
-        if (sample := self.sample) is not None:
+        if sample is not None:
             old_keys, old = sample
             keys, mag, err = np.concatenate([old_keys, keys]), np.vstack([old.mag, mag]), np.vstack([old.err, err])
         kept = np.unique(keys, return_index=True)[1][:_ROWS_TRIED]
@@ -65,8 +73,15 @@ class _Suspicion:
         _, stars = self.sample
         shifts = {w.band.name: w.band.to_ab(_OTHER[str(w.system)]) - w.band.to_ab(w.system) for w in self.columns}
         other = stars.with_mag(stars.mag + [shifts.get(band.name, 0.0) for band in stars.bands])
-        ratios = np.clip(model.log_density(other) - model.log_density(stars), -_MOST_OF_A_ROW, _MOST_OF_A_ROW)
-        strength = float(ratios.mean() - _LEAST_MEAN - _MARGIN / np.sqrt(len(ratios)))
+        needed, ratios = _LEAST_MEAN + _MARGIN / np.sqrt(len(stars)), np.empty(0)
+        for start in range(0, len(stars), _ROWS_AT_A_TIME):
+            rows = slice(start, start + _ROWS_AT_A_TIME)
+            more = model.log_density(other[rows]) - model.log_density(stars[rows])
+            ratios = np.append(ratios, np.clip(more, -_MOST_OF_A_ROW, _MOST_OF_A_ROW))
+            # A few rows may all happen to say little, so their scatter is taken to be 1 at least.
+            if ratios.mean() + _CLEARLY_SHORT * max(ratios.std(), 1) / np.sqrt(len(ratios)) < needed:
+                return 0.0
+        strength = float(ratios.mean() - needed)
         # Rows that fit neither system have some other fault, such as a bad match.
         return 0.0 if strength <= 0 or model.predict(other).flags["outlier"].mean() > 0.5 else strength
 
@@ -92,12 +107,14 @@ class SystemCheck:
             return
         # The records' own bands, since a model's copies of them lack their curves.
         stars = replace(stars, bands=tuple(band_named(band.name) or band for band in stars.bands))
-        keys = np.zeros(len(stars))
-        for k in range(len(stars.bands)):  # an irrational factor spreads the keys evenly over all magnitudes
-            keys += np.nan_to_num(stars.mag[:, k]) * (1e4 * np.pi**0.5 + k)
-        keys = np.where(stars.n_bands > 1, keys % 1, np.nan)
-        for suspicion in self._suspicions:
-            suspicion.add(stars, keys)
+        for start in range(0, len(stars), BLOCK_ROWS):
+            block = stars[start : start + BLOCK_ROWS]
+            keys = np.zeros(len(block))
+            for k in range(len(block.bands)):  # an irrational factor spreads the keys evenly over all magnitudes
+                keys += np.fmax(block.mag[:, k], 0) * (1e4 * np.pi**0.5 + k)
+            keys = np.where(block.n_bands > 1, keys - np.floor(keys), np.nan)
+            for suspicion in self._suspicions:
+                suspicion.add(block, keys)
 
     def _likeliest(self, suspicions: list[_Suspicion]) -> _Suspicion | None:
         if not suspicions:

@@ -14,7 +14,6 @@ from astropy.table import Table
 from ..columns.long_format import STATED_DISTANCE
 from ..errors import MassclassError, listed, option
 from ..hints import Floats, Ints, PerRow
-from ..io.arrow import distinct_texts
 from ..values import column_named, numbers, unit_of
 from .environment import of_hosts
 from .geometry import offsets
@@ -92,6 +91,8 @@ def sightline(
     if named:
         host = np.full(len(table), GALAXIES.index(named))
     elif recorded := recorded_host(table, distance):
+        from ..io.arrow import distinct_texts  # pyarrow is slow to import
+
         names, which = distinct_texts(table[recorded])
         host = np.array([GALAXIES.index(one) if (one := galaxy_named(name)) else -1 for name in names], np.intp)[which]
     else:

@@ -179,7 +179,8 @@ def test_classifying_imports_nothing_heavy():
     code = (
         "import sys, astro_massclass as mc, astro_massclass.pipeline.demo as demo;"
         "mc.classify(demo.simulated_field(), quiet=True);"
-        "sys.exit(' '.join({'sklearn', 'matplotlib', 'pyvo', 'astroquery', 'requests'} & set(sys.modules)) or None)"
+        "heavy = {'sklearn', 'matplotlib', 'pyvo', 'astroquery', 'scipy', 'requests'};"
+        "sys.exit(' '.join(heavy & set(sys.modules)) or None)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr == ""
 

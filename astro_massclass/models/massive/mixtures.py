@@ -17,6 +17,8 @@ from .kinds import kinds_of
 _SCATTER = 0.05
 # A variance far above any colour's, which frees the brightness.
 _ANY_BRIGHTNESS = 1e4
+# Above any chi-square, so that the bordered matrix of `log_density` stays positive.
+_ANY_MISFIT = 1e30
 
 
 def draw_sources(arrays: Arrays, kinds: Ints, rng: np.random.Generator) -> Floats:
@@ -48,10 +50,11 @@ def log_density(arrays: Arrays, stars: Photometry) -> Floats:
     found = np.zeros(len(stars))
     for row, mag in enumerate(stars.mag + [band.to_ab(band.system) for band in stars.bands]):
         seen = np.flatnonzero(np.isfinite(mag))
-        root = np.linalg.cholesky(
-            covariances[:, seen[:, None], seen] + np.diag(np.nan_to_num(stars.err[row, seen]) ** 2)
-        )
-        misfit = np.linalg.solve(root, (mag[seen] - means[:, seen])[:, :, None])[:, :, 0]
-        sizes = np.log(np.diagonal(root, axis1=1, axis2=2)).sum(axis=1)
-        found[row] = np.logaddexp.reduce(shares - (misfit**2).sum(axis=1) / 2 - sizes)
+        # With the offsets as a further row, the factor's last row is the misfit. That saves solving for it.
+        bordered = np.full((len(means), len(seen) + 1, len(seen) + 1), _ANY_MISFIT)
+        bordered[:, :-1, :-1] = covariances[:, seen[:, None], seen] + np.diag(np.fmax(stars.err[row, seen], 0) ** 2)
+        bordered[:, -1, :-1] = mag[seen] - means[:, seen]
+        root = np.linalg.cholesky(bordered)
+        sizes = np.log(np.diagonal(root, axis1=1, axis2=2)[:, :-1]).sum(axis=1)
+        found[row] = np.logaddexp.reduce(shares - (root[:, -1, :-1] ** 2).sum(axis=1) / 2 - sizes)
     return found
