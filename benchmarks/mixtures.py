@@ -73,6 +73,8 @@ M31 = Setting("M31", SPIRALS, f"{GRIZY} {IRAC}")
 LMC = Setting("LMC", (*LMC_STARS, "contaminants/lmc_sagespec.txt", *DWARFS), f"{JHK} {IRAC}")
 FAR_OPTICAL = Setting("NGC 2403", (*LMC_STARS, CLUSTERS, "contaminants/galaxies_goods_s.csv"), f"{UBVI} {HST}")
 FAR_INFRARED = Setting("M101", (*SPIRALS, CLUSTERS, "contaminants/galaxies_cosmos.csv"), f"{M31.bands} {HST}")
+_SDSS = ("massive/m31_m33_sources.csv", "sdss/all_kinds_dr17.csv", "contaminants/quasars_ps1.fits")
+_NEBULAE = ("contaminants/lmc_planetary_nebulae.csv", "contaminants/lmc_young_objects.txt")
 
 #: The method and its widths were chosen on these.
 CHOSEN_ON = {
@@ -92,11 +94,6 @@ CHOSEN_ON = {
     "SMC, UBVI + JHK + IRAC": Setting("SMC", ("massive/smc_bonanos2010.csv", *DWARFS), f"{UBVI} {LMC.bands}"),
     "3 Mpc, grizy + IRAC, clusters and galaxies": replace(FAR_INFRARED, host="NGC 2403"),
     "7 Mpc, UBVI, clusters and galaxies": replace(FAR_OPTICAL, host="M101"),
-}
-_SDSS = ("massive/m31_m33_sources.csv", "sdss/all_kinds_dr17.csv", "contaminants/quasars_ps1.fits")
-_NEBULAE = ("contaminants/lmc_planetary_nebulae.csv", "contaminants/lmc_young_objects.txt")
-#: These had no say in them. They have other bands, cuts or contaminants, but their massive stars are the same.
-HELD_BACK = {
     "M33, griz, SDSS stars and galaxies": Setting("M33", _SDSS, "ps1.g ps1.r ps1.i ps1.z"),
     "M33, grizy, with blends": replace(M31, host="M33", bands=GRIZY, blended=0.4),
     "M31, gri + IRAC, cut to r < 19.5": replace(M31, bands=f"ps1.g ps1.r ps1.i {IRAC}", cut=between(0, 19.5, "ps1.r")),
@@ -105,6 +102,17 @@ HELD_BACK = {
     "LMC, UBVI + JHK + IRAC, nebulae": Setting("LMC", (*LMC.tables, *_NEBULAE), f"{UBVI} {LMC.bands}"),
     "3 Mpc, UBVI, clusters, galaxies and blends": replace(FAR_OPTICAL, blended=0.4),
     "7 Mpc, grizy, clusters, galaxies and positions": replace(FAR_INFRARED, bands=f"{GRIZY} {HST}", has_positions=True),
+}
+#: These had no say in them. They have other bands, cuts or contaminants, but their massive stars are the same.
+HELD_BACK = {
+    "M33, riz + IRAC, SDSS stars and galaxies": Setting("M33", (*_SDSS, *DWARFS), f"ps1.r ps1.i ps1.z {IRAC}"),
+    "M33, contaminants as bright as members, with blends": replace(M31, host="M33", is_dimmed=True, blended=0.4),
+    "M31, grizy, cut to i < 19": replace(M31, bands=GRIZY, cut=between(0, 19, "ps1.i")),
+    "M33, cut to z - [3.6] > 2.5": replace(M31, host="M33", cut=between(2.5, 19, "ps1.z", "irac.1")),
+    "LMC, VI + JHK + IRAC": replace(LMC, bands=f"johnson.V johnson.I {LMC.bands}"),
+    "LMC, JHK + IRAC, cut to Ks < 13": replace(LMC, cut=between(0, 13, "2mass.Ks")),
+    "3 Mpc, grizy + IRAC, clusters, galaxies and blends": replace(FAR_INFRARED, host="NGC 2403", blended=0.4),
+    "7 Mpc, UBVI, clusters, galaxies and blends": replace(FAR_OPTICAL, host="M101", blended=0.4),
 }
 
 

@@ -25,18 +25,21 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from ..hints import Bools, Floats, Ints
-from ..models.schemes import HOST_CLASSES, MASSIVE_STARS
+from ..models.schemes import CONTAMINANTS, HOST_CLASSES, MASSIVE_STARS
 
 #: The common classes of massive stars.
 SUPERGIANTS = ("BSG", "YSG", "RSG")
 
 # Each width is the standard deviation of a natural logarithm. They were chosen on the benchmark's mixtures.
 # How a class's share changes from one magnitude to the next.
-_PER_STEP = 0.3
+_PER_STEP = 0.5
 # How it differs between the zones of a galaxy.
 _PER_ZONE = 0.35
 # How the host's classes differ together, over the field and between zones. The prior knows only a typical disc.
 _HOST = 1.5
+# With bands in one range of wavelength alone, contaminants differ from supergiants by tenths of a magnitude, which
+# is what reddening and metallicity change. The errors of their likelihoods are then this many times as large.
+_ONE_RANGE = 2.0
 # The further error of each class's likelihood in a table that was cut in colour.
 _CUT = 0.4
 # A cut leaves only rows that lean, so their probabilities are taken to this power: a clear row then counts for more.
@@ -160,7 +163,9 @@ class ShareFit:
     def __init__(self, sample: FittedRows, cells: Cells, classes: list[str], is_cut: bool = False) -> None:
         widths = [_WIDTHS.get(name, _USUAL) for name in classes]
         self._design = _design(cells, np.array([one.share for one in widths]), np.isin(classes, HOST_CLASSES))
-        self._errors = np.hypot([one.likelihood for one in widths], _CUT * is_cut)
+        is_narrow = np.outer(cells.ranges.sum(axis=1) < 2, np.isin(classes, CONTAMINANTS))
+        errors = np.where(is_narrow, _ONE_RANGE, 1) * [one.likelihood for one in widths]
+        self._errors = np.hypot(errors, _CUT * is_cut)
         most = _MOST_INDEPENDENT if cells.step.any() and not is_cut else _MOST_OTHERWISE
         rows = np.bincount(sample.cell, sample.weight)[sample.cell]
         self._sample = sample = replace(sample, weight=sample.weight / (1 + rows / most))
@@ -195,13 +200,13 @@ class ShareFit:
         """
         found, due = (self._sample.sums(one, self._logs) for one in (self._sample.probabilities, self._sample.prior))
         curvature, first = found.minus(due).curvature, self._design[:, :, self._is_first]
-        errors = self._errors[:, None] * rng.standard_normal((len(self._errors), count))
-        pull = np.einsum("ckn,ckj->nj", first, found.curvature) @ errors
+        sigmas = rng.standard_normal((self._errors.shape[1], count))
+        pull = np.einsum("ckn,ckj->nj", first, found.curvature * self._errors[:, None, :]) @ sigmas
         moved = solve_triangular(
             _root_of_precision(curvature, self._design), rng.standard_normal((self._design.shape[2], count))
         )
         moved[self._is_first] += cho_solve((_root_of_precision(curvature, first), False), pull)
-        logs = self._logs + np.tensordot(moved, self._design, (0, 2)) + errors.T[:, None, :]
+        logs = self._logs + np.tensordot(moved, self._design, (0, 2)) + sigmas.T[:, None, :] * self._errors
         return np.asarray(np.exp(np.maximum(logs - logs.max(axis=2, keepdims=True), _LEAST_LOG)))
 
 
