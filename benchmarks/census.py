@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from astro_massclass.sky.positions import require_positions
 from astro_massclass.sky.registry import galaxy_named
 
 from .folds import Fold, held_out
+from .measure import python
 from .mixtures import CHOSEN_ON, HELD_BACK, Setting, mixture, pool
 
 TRIALS = 100
@@ -105,7 +105,7 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def cost(data: Path) -> None:
-    """Print the CPU time of a census over that of classifying, and the memory that is needed beyond the result's."""
+    """Print the CPU time of a census over that of classifying, and the memory that each command needs."""
     small, rng = mc.read_table(data / "fields/ngc2403_east.csv"), np.random.default_rng(0)
     large = small[rng.integers(len(small), size=LARGE)]
     for name in ("RA", "Dec"):
@@ -116,19 +116,11 @@ def cost(data: Path) -> None:
         classifying = _seconds(lambda: results.append(mc.classify(table, quiet=True)))  # noqa: B023
         counting = _seconds(lambda: mc.census(results[0], quiet=True))  # noqa: B023
         print(f"{len(table):,} rows: census takes {counting / classifying:.1f} times as long as classify")
-    (out,) = results
     with tempfile.TemporaryDirectory() as folder:
-        steps = {
-            "census": lambda: mc.census(out, quiet=True),
-            "targets": lambda: mc.targets(out),
-            "report": lambda: mc.write_report(out, Path(folder, "report.html")),
-        }
-        for name, step in steps.items():
-            tracemalloc.start()
-            step()
-            print(f"{name}: {tracemalloc.get_traced_memory()[1] / 1e9:.2f} GB beyond the result")
-            tracemalloc.stop()
-    print(f"The result itself: {sum(column.nbytes for column in out.itercols()) / 1e9:.2f} GB")
+        mc.write_table(results[0], source := Path(folder, "in.fits"))
+        for command, name in (("census", "counts.csv"), ("targets", "targets.csv"), ("report", "report.html")):
+            peak = python("-m", "astro_massclass", command, source, "-o", Path(folder, name))[1]
+            print(f"massclass {command}: {peak:.2f} GB at the peak")
 
 
 def run(data: Path) -> None:

@@ -187,6 +187,13 @@ def converting(column: Column, format: str) -> Iterator[None]:
 def distinct_texts(column: Column) -> tuple[np.ndarray, np.ndarray]:
     """Return a column's few texts, and the place of each row among them. Arrow finds them without a sort."""
     values, mask = plain(column)
-    words = np.ascontiguousarray(values if values.dtype.kind == "U" and not mask.any() else texts(column))
+    words = np.ascontiguousarray(values if values.dtype.kind == "U" else texts(column))
     raw = pa.Array.from_buffers(pa.binary(words.itemsize), len(words), [None, pa.py_buffer(words)]).dictionary_encode()
-    return texts(np.frombuffer(b"".join(raw.dictionary.to_pylist()), words.dtype)), to_values(raw.indices)
+    distinct, which = texts(np.frombuffer(b"".join(raw.dictionary.to_pylist()), words.dtype)), to_values(raw.indices)
+    if not mask.any():
+        return distinct, which
+    # What lies under the mask is dropped only now, since a copy of a wide column takes much memory.
+    which = np.where(mask, len(distinct), which)
+    used = np.flatnonzero(np.bincount(which))
+    distinct, places = np.unique(np.append(distinct, "")[used], return_inverse=True)
+    return distinct, places[np.searchsorted(used, which)]

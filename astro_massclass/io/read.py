@@ -7,15 +7,17 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 
-from astropy.table import Table, vstack
+import numpy as np
+from astropy.table import Column, Table, vstack
 
 from ..errors import TableFileError, listed
 from ..hints import PathLike
 from .limits import MAX_COLUMNS, MAX_WHOLE_BYTES, unpacked_limit
 from .metadata import check_metadata
-from .source import Source, quiet, read_errors
+from .source import Source, as_column, quiet, read_errors
 
 # How the formats that are read whole begin. IPAC's second line of bars names types, unlike that of a fixed-width table.
 _SIGNATURES = {
@@ -39,8 +41,34 @@ def read_file(path: PathLike, table: int | str | None = None, wanted: Callable[[
 
 
 def whole(source: Source) -> Table:
-    """Join all the chunks of a table."""
-    return stacked(list(source.chunks()))
+    """Join all the chunks of a table. Each is copied as it comes, so that the table is never held twice."""
+    chunks = source.chunks()
+    first = list(islice(chunks, 2))
+    if len(first) == 1 or not all(isinstance(column, Column) for column in first[0].itercols()):
+        return stacked([*first, *chunks])
+    like, filled = first[0][:0].copy(), 0
+    values = {name: np.empty((0, *column.shape[1:]), column.dtype) for name, column in like.columns.items()}
+    masks = {name: np.empty(array.shape, bool) for name, array in values.items()}
+    chunks, first = chain(iter(first), chunks), []
+    for chunk in chunks:
+        for name, column in chunk.columns.items():
+            values[name] = _appended(values[name], filled, np.ma.getdata(column), source.rows)
+            masks[name] = _appended(masks[name], filled, np.ma.getmaskarray(column), source.rows)
+        filled += len(chunk)
+    columns = [as_column(np.ma.array(values[name][:filled], mask=masks[name][:filled]), like[name]) for name in values]
+    return Table(columns, names=like.colnames, meta=like.meta, copy=False)
+
+
+def _appended(array: np.ndarray, filled: int, more: np.ndarray, expected: int) -> np.ndarray:
+    """Put `more` behind the `filled` rows of an array, or of a new one if they need more room or a wider type."""
+    end, dtype = filled + len(more), np.result_type(array, more)
+    if end > len(array) or dtype != array.dtype:
+        # A text file's rows are only estimated. Room that is never written to takes no memory.
+        larger = np.empty((expected if end <= expected else 2 * end, *array.shape[1:]), dtype)
+        larger[:filled] = array[:filled]
+        array = larger
+    array[filled:end] = more
+    return array
 
 
 def stacked(chunks: list[Table]) -> Table:

@@ -18,6 +18,7 @@ from ..columns.names import simple
 from ..columns.stored import stored_map
 from ..errors import ColumnError, MassclassError, listed
 from ..hints import Columns, Floats, Ints, Surveys, Systems
+from ..io.limits import CHUNK_ROWS
 from ..models.card import Card, stored_card
 from ..models.load import BUNDLED, ModelLike, load_model, resolve_model
 from ..models.model import Model
@@ -26,7 +27,7 @@ from ..models.schemes import SDSS_CLASSES, class_named, column_word, split_class
 from ..photometry.extract import read_band
 from ..surveys.records import Band
 from ..surveys.registry import SDSS_BANDS, band_named
-from ..values import booleans, numbers, texts
+from ..values import booleans, numbers, plain, texts
 
 
 class Classified:
@@ -48,7 +49,7 @@ class Classified:
         self.given_model = None if model in (None, "auto") else resolve_model(model, table)
         # Without a card, a class that no row has is known only as its column spells it.
         spelt = {column_word(name): name for name in self.given_model.classes} if self.given_model else {}
-        self.probabilities = {spelt.get(name, name): numbers(table[column], column) for name, column in found.items()}
+        self.probabilities = {spelt.get(name, name): _viewed(table, column) for name, column in found.items()}
         self.classes = list(self.probabilities)
         self.given = texts(table["mc_class"])
         self.reliable = booleans(table["mc_reliable"]).filled(False)
@@ -169,9 +170,13 @@ class Classified:
         """The magnitudes and errors of each of `bands`, not dereddened."""
         return {name: read_band(self.table, where) for name, where in self.column_map.bands.items()}
 
-    def magnitudes(self, band: Band) -> Floats:
-        """Read one of `bands`. Unlike `photometry`, this keeps nothing in memory."""
-        return read_band(self.table, self.column_map.bands[band.name])[0]
+    def magnitudes(self, band: Band, rows: Ints | None = None) -> Floats:
+        """Read one of `bands`, in all rows or in some. Unlike `photometry`, this keeps nothing in memory."""
+        where = self.column_map.bands[band.name]
+        columns = Table({name: self.table[name] for name in where.names}, copy=False)
+        starts = range(0, max(len(columns if rows is None else rows), 1), CHUNK_ROWS)
+        parts = (slice(start, start + CHUNK_ROWS) for start in starts)
+        return np.concatenate([read_band(columns[part if rows is None else rows[part]], where)[0] for part in parts])
 
     def templates(self, bands: Sequence[Band]) -> dict[str, Floats]:
         """Return `Model.templates`. A model with fixed bands keeps them in its card, so the model need not be here."""
@@ -215,3 +220,12 @@ class Classified:
         if "mc_distmod" not in self.table.colnames:
             return np.full(len(self.table), np.nan)
         return numbers(self.table["mc_distmod"], "mc_distmod")
+
+
+def _viewed(table: Table, name: str) -> Floats:
+    """Return a column of probabilities as numbers, which may not be changed. It is copied only if it must be."""
+    values, mask = plain(table[name])
+    is_plain = values.dtype == float and np.isnan(values[mask]).all() and not (np.abs(values) > 1).any()
+    values = values.view() if is_plain else numbers(table[name], name)
+    values.flags.writeable = False
+    return values

@@ -98,8 +98,8 @@ def _pairs(key: Floats, by_dec: Ints, points: Floats, arcsec: float) -> Ints:
     for gap in range(1, _MOST_SHARING):
         same = np.flatnonzero(key[gap:] == key[:-gap])
         pair = rows[np.array([same, same + gap])]
-        apart = points[pair[0]] - points[pair[1]]
-        pairs.append(pair[:, np.einsum("ij,ij->i", apart, apart) <= chord(arcsec / 3600) ** 2])
+        apart = sum((axis[pair[0]] - axis[pair[1]]) ** 2 for axis in points.T)
+        pairs.append(pair[:, apart <= chord(arcsec / 3600) ** 2])
     return np.hstack(pairs)
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from itertools import chain
 
 import numpy as np
 
 from ..columns.ids import id_texts
-from ..hints import Bools
+from ..hints import Bools, Ints
 from ..observing.candidates import Candidates
 from ..population.counterparts import neighbours
 from ..population.field import Field
@@ -22,11 +23,9 @@ def target_notes(field: Field, chosen: Candidates, is_poor_fit: Bools) -> list[s
     twins = defaultdict(list)
     for row in np.flatnonzero(np.isin(field.star, field.star[rows])):
         twins[field.star[row]].append(row)
-    nearby = list(neighbours(field.positions, rows)) if field.positions else []
-    mentioned = np.unique(np.concatenate([rows, *twins.values(), *(close for close, _ in nearby)]))
+    nearest = _harmful_neighbours(field, rows)
+    mentioned = np.array([*chain(*twins.values()), *(other for other, _ in nearest.values())], np.intp)
     ids = dict(zip(mentioned, id_texts(result.table, mentioned), strict=True))
-    place = {row: k for k, row in enumerate(mentioned)}
-    magnitudes = [result.magnitudes(band)[mentioned] for band in result.bands]
     is_shared, is_infrared = field.flagged(["shared_counterpart"]), field.flagged(["infrared_only"])
     needs_shape = field.flagged(["needs_shape"])
 
@@ -49,10 +48,24 @@ def target_notes(field: Field, chosen: Candidates, is_poor_fit: Bools) -> list[s
             note.append(f"same counterpart as {' and '.join(others)}")
         elif is_shared[row]:
             note.append("shares a counterpart")
-    for note, row, (close, arcsec) in zip(notes, rows, nearby, strict=False):
-        for other, separation in zip(close, arcsec, strict=True):
-            contrast = np.fmin.reduce([np.nan, *(mag[place[other]] - mag[place[row]] for mag in magnitudes)])
-            if not contrast > _HARMLESS:
-                note.append(f"neighbour {named(other)} at {separation:.1f} arcsec")
-                break
+        if row in nearest:
+            other, separation = nearest[row]
+            note.append(f"neighbour {named(other)} at {separation:.1f} arcsec")
     return ["; ".join(note) for note in notes]
+
+
+def _harmful_neighbours(field: Field, rows: Ints) -> dict[np.intp, tuple[np.intp, float]]:
+    """Return the nearest neighbour that is bright enough to matter, and its arcseconds, for the rows that have one."""
+    if not field.positions:
+        return {}
+    nearby, found = list(neighbours(field.positions, rows)), {}
+    needed = np.unique(np.concatenate([rows, *(close for close, _ in nearby)]))
+    magnitudes = np.empty((len(needed), len(field.result.bands)), np.float32)
+    for k, band in enumerate(field.result.bands):
+        magnitudes[:, k] = field.result.magnitudes(band, needed)
+    for row, (close, arcsec) in zip(rows, nearby, strict=True):
+        contrasts = magnitudes[np.searchsorted(needed, close)] - magnitudes[np.searchsorted(needed, row)]
+        is_harmful = ~(np.fmin.reduce(contrasts, axis=1, initial=np.nan) > _HARMLESS)
+        if is_harmful.any():
+            found[row] = close[is_harmful.argmax()], arcsec[is_harmful.argmax()]
+    return found
