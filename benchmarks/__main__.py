@@ -9,7 +9,7 @@ from pathlib import Path
 
 from astropy import log
 
-from . import archives, census, files, foreground, massive, paper, properties, recipes, sdss, speed, targets
+from . import archives, census, features, files, foreground, massive, paper, properties, recipes, sdss, speed, targets
 
 SPEED = {
     "classify": speed.classify,
@@ -22,7 +22,7 @@ SPEED = {
     "training": recipes.training,
     "training-forest": recipes.training_forest,
     "galaxy": archives.memory,
-    "lists": targets.speed,
+    "features": features.run,
 }
 ACCURACY = {
     "massive": massive.run,

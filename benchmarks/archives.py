@@ -14,7 +14,10 @@ from tests.archives import services
 from .measure import python, ratio
 
 # Khan 2017 has 859,000 sources in M31. Pan-STARRS and Gaia get more than they have at its latitude.
-_SPITZER, _ONLY_PS1, _GAIA, _INFRARED = 860_000, 2_000_000, 600_000, 250_000
+_SPITZER = 860_000
+_ONLY_PS1 = 2_000_000
+_GAIA = 600_000
+_INFRARED = 250_000
 _HOLD = "import sys, astro_massclass as mc; mc.read_table(sys.argv[1]).copy()"
 
 

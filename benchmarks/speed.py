@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import tracemalloc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
@@ -85,21 +87,30 @@ def matching(data: Path) -> None:
     for rows in (MILLION // 10, MILLION):
         sources = rng.uniform(0, 2 * np.sqrt(rows / MILLION), (2, rows))
         others = rng.permutation(sources + rng.normal(0, 0.2 / 3600, sources.shape), axis=1)
-        taken[rows] = seconds(lambda: match(tuple(sources), tuple(others)), 3)  # noqa: B023
-    baseline = seconds(lambda: search_around_sky(*(SkyCoord(*p, unit="deg") for p in (sources, others)), 1 * u.arcsec))
+        taken[rows] = seconds(lambda: match(tuple(sources), tuple(others)), _TRIES)  # noqa: B023
+    places = [SkyCoord(*points, unit="deg") for points in (sources, others)]
+    baseline = seconds(lambda: search_around_sky(*(one.copy() for one in places), 1 * u.arcsec), _TRIES)
     ratio("Time", taken[MILLION], baseline, "s", "search_around_sky")
     ratio("Growth", taken[MILLION], taken[MILLION // 10], "s", "a tenth of the rows")
 
 
-def bridge(data: Path) -> None:
-    """100,000 rows of VOTable, from the broadcast until the result is offered."""
-    table = repeated(_sextans(data), 100_000)
+@contextmanager
+def bridge_with_peer() -> Iterator[tuple[mc.Bridge, Peer]]:
+    """Start a hub of our own on loopback, with the bridge and a client that broadcasts to it."""
     with TemporaryDirectory() as folder, mock.patch.dict(os.environ, HOME=folder):
         os.environ["SAMP_HUB"] = f"std-lockurl:file://{folder}/.samp"
+        with python_hub(), Peer(None) as peer, mc.Bridge(say=lambda text: None) as bridge:
+            yield bridge, peer
+
+
+def bridge(data: Path) -> None:
+    """100,000 rows of VOTable, from the broadcast until the result is offered."""
+    table, offers = repeated(_sextans(data), 100_000), []
+    with TemporaryDirectory() as folder:
         mc.write_table(table, source := Path(folder, "in.vot"))
-        baseline = seconds(lambda: Table.read(source).write(Path(folder, "out.vot"), format="votable"))
-        with python_hub(), Peer(None) as peer, mc.Bridge(say=lambda text: None):
-            offers = []
+        copy = Path(folder, "out.vot")
+        baseline = seconds(lambda: Table.read(source).write(copy, format="votable", overwrite=True), 2)
+        with bridge_with_peer() as (_, peer):
             peer.client.bind_receive_message("table.load.votable", lambda *message: offers.append(message))
             ours = seconds(lambda: peer.call("table.load.votable", {"url": source.as_uri()}), 2)
     if not offers:

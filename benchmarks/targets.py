@@ -1,4 +1,4 @@
-"""Dusty targets against the usual colour cut, in the LMC and in NGC 2403; and what long lists and masks cost."""
+"""Dusty targets against the usual colour cut, in the LMC and in NGC 2403."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from astro_massclass.sky.registry import galaxy_named
 from astro_massclass.values import numbers
 
 from .folds import held_out
-from .measure import ratio, seconds
 
 #: The usual cut: M[3.6] and [3.6] - [4.5].
 CUT = (-9.0, 0.1)
@@ -107,17 +106,3 @@ def _ngc_2403(data: Path) -> None:
         glowing = np.sum(read_band(rows, found["irac.3"])[0] - read_band(rows, found["irac.4"])[0] > GLOW)
         outside = np.sum(~galaxy_named("NGC 2403").ellipse.contains(*require_positions(rows)))
         print(f"NGC 2403, {name}: {glowing} with the colours of glow, {outside} outside R25")
-
-
-def speed(data: Path) -> None:
-    """A dusty list with fillers, and two masks for it, against classifying 100,000 rows of NGC 2403's columns."""
-    table, rng = mc.read_table(data / "fields/ngc2403_east.csv"), np.random.default_rng(0)
-    table = table[rng.integers(len(table), size=100_000)]
-    table["ID"] = np.arange(len(table))
-    for name in ("RA", "Dec"):
-        table[name] += rng.normal(0, 0.01, len(table))
-    out = mc.classify(table, quiet=True)
-    baseline = seconds(lambda: mc.classify(table, quiet=True))
-    ratio("targets", seconds(lambda: mc.targets(out, dusty=True, n=60, fillers=200)), baseline, "s", "classify")
-    best = mc.targets(out, dusty=True, n=60, fillers=200)
-    ratio("plan_masks", seconds(lambda: mc.plan_masks(best, "deimos", 2)), baseline, "s", "classify")
