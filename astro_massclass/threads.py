@@ -29,7 +29,8 @@ def _libraries() -> ThreadpoolController:
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS to one thread. On small matrices its own threads get in the way, and change the last digits."""
     with _LOCK:
         if not _CALLERS:
             _LIMIT.enter_context(_libraries().limit(limits=1, user_api="blas"))
@@ -44,11 +45,8 @@ def _one_blas_thread() -> Iterator[None]:
 
 
 def in_threads(work: Callable[[Block], None], blocks: Sequence[Block]) -> None:
-    """Call `work` on each block.
-
-    BLAS keeps to one thread, even for one block: its own threads get in the way, and change the last digits.
-    """
-    with _one_blas_thread():
+    """Call `work` on each block, each with `one_blas_thread`."""
+    with one_blas_thread():
         if len(blocks) < 2:
             list(map(work, blocks))
             return

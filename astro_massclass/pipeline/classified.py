@@ -173,6 +173,8 @@ class Classified:
     def magnitudes(self, band: Band, rows: Ints | None = None) -> Floats:
         """Read one of `bands`, in all rows or in some. Unlike `photometry`, this keeps nothing in memory."""
         where = self.column_map.bands[band.name]
+        if rows is None and len(self.table) <= CHUNK_ROWS:
+            return read_band(self.table, where)[0]
         columns = Table({name: self.table[name] for name in where.names}, copy=False)
         starts = range(0, max(len(columns if rows is None else rows), 1), CHUNK_ROWS)
         parts = (slice(start, start + CHUNK_ROWS) for start in starts)

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..hints import Floats, Ints
+from ..threads import one_blas_thread
 from .field import HostField, blocks
 from .groups import Groups
 from .stars import Stars
@@ -64,6 +65,7 @@ class Counts:
         return np.minimum(low, self.count), np.maximum(high, self.count)
 
 
+@one_blas_thread()
 def count_stars(stars: Stars, groups: Groups, edges: Floats) -> Counts:
     """Count the stars of each group between `edges` of log L."""
     field, group, shape = stars.field, groups.of_row, (len(groups.table), len(stars.names), len(edges) - 1)

@@ -15,6 +15,7 @@ from ..models.schemes import CONTAMINANTS, MASSIVE_STARS
 from ..pipeline.classified import Classified
 from ..sky.geometry import Region
 from ..sky.positions import find_positions, require_positions
+from ..threads import one_blas_thread
 from .blends import has_two_beams, unblended
 from .counterparts import Positions, star_numbers
 from .cuts import colour_cut
@@ -74,6 +75,7 @@ class HostField:
         The colour in which the rows were cut, if any.
     """
 
+    @one_blas_thread()
     def __init__(self, field: Field, rows: Ints) -> None:
         result, radius = field.result, field.radius[rows]
         zone = np.where(np.isnan(radius), len(ZONES) + 1, np.digitize(radius, ZONES))

@@ -22,7 +22,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from ..hints import Bools, Floats, Ints
 from ..models.schemes import CONTAMINANTS, HOST_CLASSES, MASSIVE_STARS
@@ -202,10 +201,9 @@ class ShareFit:
         curvature, first = found.minus(due).curvature, self._design[:, :, self._is_first]
         sigmas = rng.standard_normal((self._errors.shape[1], count))
         pull = np.einsum("ckn,ckj->nj", first, found.curvature * self._errors[:, None, :]) @ sigmas
-        moved = solve_triangular(
-            _root_of_precision(curvature, self._design), rng.standard_normal((self._design.shape[2], count))
-        )
-        moved[self._is_first] += cho_solve((_root_of_precision(curvature, first), False), pull)
+        root = np.linalg.cholesky(_precision(curvature, self._design)).T
+        moved = np.linalg.solve(root, rng.standard_normal((len(root), count)))
+        moved[self._is_first] += np.linalg.solve(_precision(curvature, first), pull)
         logs = self._logs + np.tensordot(moved, self._design, (0, 2)) + sigmas.T[:, None, :] * self._errors
         return np.asarray(np.exp(np.maximum(logs - logs.max(axis=2, keepdims=True), _LEAST_LOG)))
 
@@ -223,7 +221,7 @@ def most_probable(log_likelihood: Callable[[Floats], Sums], design: Floats) -> F
     here = log_likelihood(design @ parameters)
     for _ in range(_MOST_ITERATIONS if len(parameters) else 0):
         gradient = np.tensordot(here.slope, design, 2) - parameters
-        step = cho_solve((_root_of_precision(here.curvature, design), False), gradient)
+        step = np.linalg.solve(_precision(here.curvature, design), gradient)
         step /= max(1, np.abs(step).max())
         height = here.value - parameters @ parameters / 2
         while True:
@@ -238,11 +236,11 @@ def most_probable(log_likelihood: Callable[[Floats], Sums], design: Floats) -> F
     return design @ parameters
 
 
-def _root_of_precision(curvature: Floats, design: Floats) -> Floats:
-    """Return the Cholesky factor of the parameters' precision. Off its peak, a likelihood may curve either way."""
+def _precision(curvature: Floats, design: Floats) -> Floats:
+    """Return the parameters' precision matrix. Off its peak, a likelihood may curve either way."""
     values, axes = np.linalg.eigh(curvature)
     information = (axes * np.abs(values)[:, None]) @ axes.transpose(0, 2, 1) @ design
-    return np.asarray(cholesky(np.tensordot(design, information, ((0, 1), (0, 1))) + np.eye(design.shape[2])))
+    return np.asarray(np.tensordot(design, information, ((0, 1), (0, 1))) + np.eye(design.shape[2]))
 
 
 def _design(cells: Cells, widths: Floats, in_host: Bools) -> Floats:
