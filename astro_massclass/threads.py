@@ -13,6 +13,7 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 Block = TypeVar("Block")
+Result = TypeVar("Result")
 
 # More threads than this mostly wait for the interpreter.
 _MOST_THREADS = 4
@@ -44,11 +45,10 @@ def one_blas_thread() -> Iterator[None]:
                 _LIMIT.close()
 
 
-def in_threads(work: Callable[[Block], None], blocks: Sequence[Block]) -> None:
-    """Call `work` on each block, each with `one_blas_thread`."""
+def in_threads(work: Callable[[Block], Result], blocks: Sequence[Block]) -> list[Result]:
+    """Return what `work` gives for each block, in order. It runs with `one_blas_thread`."""
     with one_blas_thread():
         if len(blocks) < 2:
-            list(map(work, blocks))
-            return
+            return list(map(work, blocks))
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-            list(pool.map(work, blocks))
+            return list(pool.map(work, blocks))

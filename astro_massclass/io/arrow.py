@@ -134,8 +134,17 @@ def to_text(array: pa.Array) -> pa.Array:
         raise TypeError("it would be printed without its unit")
     if pa.types.is_floating(array.type):
         array = array.cast(pa.float32()) if array.type == pa.float16() else array
-        return nulled(array, pc.is_nan(array)).cast(pa.string())
+        array = nulled(array, pc.is_nan(array))
+        if len(array) > 1 and _is_constant(array):
+            return pa.repeat(array[:1].cast(pa.string())[0], len(array))
+        return array.cast(pa.string())
     return array.cast(pa.string())
+
+
+def _is_constant(array: pa.Array) -> bool:
+    """Say whether all numbers are the same to the bit, as a host's distance is. They are then printed only once."""
+    bits = np.frombuffer(array.buffers()[1], f"u{array.type.byte_width}", array.offset + len(array))[array.offset :]
+    return not array.null_count and bool((bits == bits[0]).all())
 
 
 def nulled(cells: pa.Array, where: pa.Array) -> pa.Array:
