@@ -17,6 +17,7 @@ from .measure import python, ratio, seconds
 
 _COPY = "import sys; from astropy.table import Table; Table.read(sys.argv[1]).write(sys.argv[2], overwrite=True)"
 _CLASSIFY = "-m", "astro_massclass", "classify", "--quiet", "--overwrite", "-o"
+_PART = 500_000
 
 
 def start_up(data: Path) -> None:
@@ -49,13 +50,19 @@ def _in_turns(ours: Callable[[], object], baseline: Callable[[], object]) -> Flo
 def chunks(data: Path, rows: int = 2_000_000) -> None:
     """Two million rows of Sextans A, repeated, to a file of the same format; and the memory that the command takes."""
     table = _sextans(data, rows)
+
+    def in_memory() -> None:
+        # In parts, each result reuses the memory of the last. One large result would be slowed by its allocation.
+        for start in range(0, rows, _PART):
+            mc.classify(table[start : start + _PART], quiet=True)
+
     for suffix in ("fits", "parquet", "csv"):
         with TemporaryDirectory() as folder:
             source, target = Path(folder, f"in.{suffix}"), Path(folder, f"out.{suffix}")
             mc.write_table(table, source)
             ours, baseline = _in_turns(
                 partial(mc.classify_file, source, target, overwrite=True, quiet=True),
-                partial(mc.classify, table, quiet=True),
+                in_memory,
             )
             whole, peak = python(*_CLASSIFY, target, source)
             sizes = f"{source.stat().st_size / 1e9:.2f} GB to {target.stat().st_size / 1e9:.2f} GB"
