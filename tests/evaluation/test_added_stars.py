@@ -46,7 +46,7 @@ def test_the_command_says_whether_the_stars_help(field, trainings, tmp_path, cap
     assert run(*command, "--start-from", "massive", "--folds", 2) == 0
     said = capsys.readouterr().out
     assert "massive + your stars" in said
-    assert "0 stars put right and 0 put wrong. That could be chance" in said
+    assert "with 0 of the stars put right and 0 put wrong. That could be chance" in said
     assert (
         run(*command, "--start-from", "massive-paper") == run(*command, "--start-from", "massive", "--model", "x") == 1
     )
