@@ -23,7 +23,7 @@ from ..models.card import Card, stored_card
 from ..models.load import BUNDLED, ModelLike, load_model, resolve_model
 from ..models.model import Model
 from ..models.results import probability_columns
-from ..models.schemes import SDSS_CLASSES, class_named, column_word, split_classes
+from ..models.schemes import BUNDLED_CLASSES, SDSS_CLASSES, class_named, column_word, split_classes
 from ..photometry.extract import read_band
 from ..surveys.records import Band
 from ..surveys.registry import SDSS_BANDS, band_named
@@ -46,6 +46,9 @@ class Classified:
     ) -> None:
         self.table, self.columns, self.survey, self.system = table, columns, survey, system
         found = probability_columns(table)
+        if set(found) <= set(BUNDLED_CLASSES):
+            # Columns get moved about in a spreadsheet, and a census's random draws follow the order of the classes.
+            found = {name: found[name] for name in BUNDLED_CLASSES if name in found}
         self.given_model = None if model in (None, "auto") else resolve_model(model, table)
         # Without a card, a class that no row has is known only as its column spells it.
         spelt = {column_word(name): name for name in self.given_model.classes} if self.given_model else {}

@@ -131,6 +131,16 @@ def test_the_order_of_the_rows_does_not_matter(sextans):
     np.testing.assert_allclose(mc.census(result, 4)["count"], mc.census(result[::-1], 4)["count"], atol=0.2)
 
 
+def test_the_order_of_the_columns_does_not_matter(field, tmp_path):
+    result = mc.classify(field, distance="M33")
+    counts = []
+    for names in (result.colnames, result.colnames[::-1]):
+        mc.write_table(result[names], tmp_path / "out.csv", overwrite=True)
+        counts.append(mc.census(mc.read_table(tmp_path / "out.csv"), 4.3))
+    assert list(counts[1]["class"]) == list(counts[0]["class"])
+    np.testing.assert_allclose(numbers_of(counts[1]), numbers_of(counts[0]), atol=1e-3)
+
+
 def test_the_limit_is_on_the_luminosity_of_properties(result):
     out = mc.properties(result)
     bright = (out["mc_logL"] >= 4.8).filled(False) & (out["simulated_as"] == "RSG")
